@@ -1,0 +1,1 @@
+"""Data only: model recipes, the object vocabulary and the task library."""

@@ -1,0 +1,52 @@
+"""Teach a robot a task's objects with a few questions, then find them."""
+
+from robot_tral.boxes import Box
+from robot_tral.drawing import draw_question, draw_result
+from robot_tral.errors import (
+    AnswerError,
+    BundleError,
+    EngineError,
+    RobotTralError,
+    SourceError,
+    StorageError,
+    TaskError,
+)
+from robot_tral.finding import Found, Result
+from robot_tral.learning.strategies import Situation, Strategy
+from robot_tral.memory.records import Contents, Example, Task, Verdict
+from robot_tral.progress import Progress
+from robot_tral.questions.answers import Answer, Reply
+from robot_tral.questions.question import Question
+from robot_tral.robot import Robot
+from robot_tral.tasks.planner import Plan, plan
+from robot_tral.teaching import Outcome, Teaching
+
+__all__ = [
+    "Answer",
+    "AnswerError",
+    "Box",
+    "BundleError",
+    "Contents",
+    "EngineError",
+    "Example",
+    "Found",
+    "Outcome",
+    "Plan",
+    "Progress",
+    "Question",
+    "Reply",
+    "Result",
+    "Robot",
+    "RobotTralError",
+    "Situation",
+    "SourceError",
+    "StorageError",
+    "Strategy",
+    "Task",
+    "TaskError",
+    "Teaching",
+    "Verdict",
+    "draw_question",
+    "draw_result",
+    "plan",
+]

@@ -1,0 +1,36 @@
+"""Boxes are `x1, y1, x2, y2` in pixels of the upright picture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robot_tral.arrays import Array
+
+
+class Box(NamedTuple):
+    x1: int
+    y1: int
+    x2: int
+    y2: int
+
+
+def areas(boxes: Array) -> Array:
+    return np.asarray((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
+
+
+def intersections(first: Array, second: Array) -> Array:
+    """The area shared by each of `first` (rows) and each of `second` (columns)."""
+    top_left = np.maximum(first[:, None, :2], second[None, :, :2])
+    bottom_right = np.minimum(first[:, None, 2:], second[None, :, 2:])
+    return np.asarray(np.clip(bottom_right - top_left, 0, None).prod(axis=-1))
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """Intersection over union of each of `first` (rows) with each of `second` (columns)."""
+    shared = intersections(first, second)
+    return np.asarray(shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9))
+
+
+def shares_inside(boxes: Array) -> Array:
+    """The share of each box (rows) that lies inside each other box (columns)."""
+    return np.asarray(intersections(boxes, boxes) / np.maximum(areas(boxes), 1e-9)[:, None])

@@ -1,0 +1,44 @@
+"""Pictures for people: a question, and what was found."""
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from robot_tral.finding import Result
+from robot_tral.questions.question import Question
+
+_QUESTION_SIZE = (640, 480)
+_CLOSE_UP_WIDTH = 400
+_OUTLINE = "#00ff40"
+_REJECTED = "#b0b0b0"
+
+
+def draw_question(question: Question) -> Image.Image:
+    """The scene, dimmed around the outlined object, beside a close-up of that object."""
+    picture = question.picture
+    scene = ImageOps.contain(picture, _QUESTION_SIZE, Image.Resampling.LANCZOS)
+    if question.box == (0, 0, *picture.size):
+        return scene
+    x1, y1, x2, y2 = (round(value * scene.width / picture.width) for value in question.box)
+    canvas = Image.new("RGB", (scene.width + _CLOSE_UP_WIDTH + 16, scene.height))
+    canvas.paste(scene.point(lambda level: level * 6 // 10))
+    # Thick enough to survive a terminal that has one pixel for every fourteen.
+    ImageDraw.Draw(canvas).rectangle((x1 - 12, y1 - 12, x2 + 11, y2 + 11), _OUTLINE)
+    canvas.paste(scene.crop((x1, y1, x2, y2)), (x1, y1))
+    close_up = ImageOps.pad(picture.crop(question.box), (_CLOSE_UP_WIDTH, scene.height))
+    canvas.paste(close_up, (canvas.width - _CLOSE_UP_WIDTH, 0))
+    return canvas
+
+
+def draw_result(result: Result) -> Image.Image:
+    """The frame at its own size, with each object's box, name and confidence."""
+    canvas = result.picture.copy()
+    pen, scale = ImageDraw.Draw(canvas), max(round(max(canvas.size) / 640), 1)
+    font = ImageFont.load_default(14 * scale)
+    for found in reversed(result.objects):
+        colour = _OUTLINE if found.name else _REJECTED
+        label = f"{found.name} {found.confidence:.2f}" if found.name else "other"
+        pen.rectangle(found.box, None, colour, 2 * scale)
+        width, height = pen.textlength(label, font) + 6 * scale, 18 * scale
+        left, top = max(min(found.box.x1, canvas.width - width), 0), max(found.box.y1 - height, 0)
+        pen.rectangle((left, top, left + width, top + height), colour)
+        pen.text((left + 3 * scale, top), label, "black", font)
+    return canvas

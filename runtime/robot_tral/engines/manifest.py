@@ -1,0 +1,41 @@
+"""The bundle's table of contents, `manifest.json`. docs/bundle.md describes it."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+FORMAT = 1
+MANIFEST_NAME = "manifest.json"
+
+ModelName: TypeAlias = Literal["clip", "resnet", "detector"]
+MODEL_NAMES: tuple[ModelName, ...] = ("clip", "resnet", "detector")
+
+
+class File(Struct, frozen=True):
+    path: str
+    size: int
+    sha256: str
+
+
+class PixelSpec(Struct, frozen=True):
+    """How a picture becomes a graph's square uint8 input. The graph itself normalises."""
+
+    size: int
+    fit: Literal["shortest", "squash"]
+    interpolation: Literal["bicubic", "bilinear"]
+
+
+class Model(Struct, frozen=True):
+    source: str
+    licence: str
+    recipe: str
+    """A digest of all that went into the export, which tells when it is out of date."""
+    pixels: PixelSpec
+    files: dict[str, File]
+    parity: dict[str, float]
+    """The least cosine between each graph's output and that of its torch original."""
+
+
+class Manifest(Struct, frozen=True):
+    format: int
+    models: dict[ModelName, Model]

@@ -1,0 +1,29 @@
+"""Faults that a user can mend. Each message is one line: the cause, then the fix."""
+
+
+class RobotTralError(Exception):
+    """The root of every error that robot-tral raises on purpose."""
+
+
+class BundleError(RobotTralError):
+    """The model bundle is missing, damaged or cannot be made."""
+
+
+class EngineError(RobotTralError):
+    """No inference engine is installed."""
+
+
+class SourceError(RobotTralError):
+    """Frames cannot be read."""
+
+
+class TaskError(RobotTralError):
+    """A task, an object name or a teaching option cannot be used."""
+
+
+class AnswerError(RobotTralError):
+    """An answer cannot be taken. Nothing was saved, and the question still stands."""
+
+
+class StorageError(RobotTralError):
+    """The memory folder cannot be read or written."""

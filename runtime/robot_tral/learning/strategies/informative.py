@@ -1,0 +1,40 @@
+"""The default: ask the question that settles the most doubt about the task's objects."""
+
+import numpy as np
+
+from robot_tral.arrays import Array
+from robot_tral.learning.head import kernel
+from robot_tral.learning.strategies.situation import Situation
+
+_SHORTLIST = 500
+_ANSWER_NOISE = 0.2
+_LEAST_DOUBT = 0.05
+_OWN_WORTH = 0.25
+
+
+def most_informative(situation: Situation) -> Array:
+    """score(x) = w(x)^0.25 * sum over z of w(z) cov(z, x)^2 / (var(x) + noise)
+
+    That sum is the variance which an answer about x removes. The worth w is relevance times
+    doubt, shared out so that a class with many candidates does not drown the others.
+    """
+    worth = _worth(situation.probabilities)
+    candidates = np.flatnonzero(situation.is_open)
+    shortlist = candidates[np.argsort(-worth[candidates], kind="stable")[:_SHORTLIST]]
+
+    known, open_ones = situation.head.known.coordinates, situation.points.coordinates[shortlist]
+    shared = kernel(known, open_ones)
+    noisy = kernel(known, known) + _ANSWER_NOISE * np.eye(len(known), dtype=np.float32)
+    covariance = kernel(open_ones, open_ones) - shared.T @ np.linalg.solve(noisy, shared)
+
+    removed = worth[shortlist] @ covariance**2 / (np.diag(covariance) + _ANSWER_NOISE)
+    scores = np.zeros(len(worth))
+    scores[shortlist] = removed * worth[shortlist] ** _OWN_WORTH
+    return scores
+
+
+def _worth(probabilities: Array) -> Array:
+    relevance, likeliest = probabilities[:, :-1].sum(axis=1), probabilities[:, :-1].argmax(axis=1)
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    doubt = 1 - (first - second) + _LEAST_DOUBT
+    return np.asarray(relevance * doubt / (1 + np.bincount(likeliest, relevance)[likeliest]))

@@ -1,0 +1,58 @@
+"""What the models make of one view of one object: a row of a NumPy structured array."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from robot_tral.arrays import Array, unit
+
+_RESNET_WIDTH = 512
+_BOX_WIDTH = 512
+_COLOUR_LEVELS = 4
+
+_SAME_OBJECT = 0.85
+_SAME_WHOLE_FRAME = 0.96
+_SAME_COLOURS = 0.8
+
+
+def feature_type(clip_width: int) -> np.dtype[Any]:
+    """For a whole frame, which never meets the detector, `box` and `scaling` are zero."""
+    return np.dtype(
+        [
+            ("clip", "<f4", clip_width),
+            ("resnet", "<f4", _RESNET_WIDTH),
+            ("box", "<f4", _BOX_WIDTH),
+            ("scaling", "<f4", 2),
+            ("colours", "<f4", _COLOUR_LEVELS**3),
+        ]
+    )
+
+
+def is_boxed(features: Array) -> Array:
+    return np.asarray(features["scaling"][:, 0] > 0)
+
+
+def colours(crop: Image.Image) -> Array:
+    """A colour histogram of the crop's middle, as a unit vector. The models barely mind colour."""
+    middle = (0.15 * crop.width, 0.15 * crop.height, 0.85 * crop.width, 0.85 * crop.height)
+    pixels = np.asarray(crop.resize((16, 16), Image.Resampling.NEAREST, box=middle)) / 255
+    # Each pixel is shared between neighbouring bins, so that a change of light moves it gently.
+    places = pixels.reshape(-1, 3, 1) * (_COLOUR_LEVELS - 1)
+    red, green, blue = np.clip(1 - abs(places - np.arange(_COLOUR_LEVELS)), 0, 1).swapaxes(0, 1)
+    return unit(np.sqrt(np.einsum("pr,pg,pb->rgb", red, green, blue).ravel()))
+
+
+def sameness(first: Array, second: Array) -> Array:
+    """For each pair, above 0 when both views seem to show one physical object."""
+
+    def cosines(field: str) -> Array:
+        return np.asarray(first[field] @ second[field].T)
+
+    encoders = cosines("clip") + cosines("resnet")
+    margin = np.where(
+        is_boxed(first)[:, None] & is_boxed(second),
+        (encoders + cosines("box")) / 3 - _SAME_OBJECT,
+        encoders / 2 - _SAME_WHOLE_FRAME,
+    )
+    return np.asarray(np.minimum(margin, cosines("colours") - _SAME_COLOURS))

@@ -1,0 +1,101 @@
+"""The bundle's image models, each loaded when it is first needed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from robot_tral.arrays import Array
+from robot_tral.boxes import Box, overlaps
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.perception.features import colours, feature_type
+from robot_tral.perception.pixels import to_pixels
+
+_CROP_MARGIN = 1.1
+_CROP_MAX_ASPECT = 1.5
+_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """The detector's boxes for one picture, with a row in each array for each."""
+
+    boxes: Array
+    embeddings: Array
+    scaling: Array
+
+    def take(self, rows: Array | list[int]) -> "Proposals":
+        return Proposals(self.boxes[rows], self.embeddings[rows], self.scaling[rows])
+
+
+def detector_logits(embeddings: Array, scaling: Array, queries: Array) -> Array:
+    """The log-odds that each box (rows) shows what each text (columns) says."""
+    return np.asarray(embeddings @ queries.T * scaling[:, :1] + scaling[:, 1:])
+
+
+class ImageModels:
+    def __init__(self, bundle: Bundle, clip_width: int) -> None:
+        self._bundle = bundle
+        self.feature_type = feature_type(clip_width)
+        self.identity = bundle.identity("clip", "resnet", "detector")
+
+    def propose(self, picture: Image.Image) -> Proposals:
+        pixels = to_pixels([picture], self._bundle.pixels("detector"))
+        embeddings, boxes, scaling = (output[0] for output in self._detector.run(pixels=pixels))
+        return Proposals(np.round(boxes.clip(0, 1) * np.tile(picture.size, 2)), embeddings, scaling)
+
+    def embed_whole(self, picture: Image.Image) -> Array:
+        features = self._embed([picture])
+        features["colours"] = colours(picture)
+        return features
+
+    def embed_boxes(self, picture: Image.Image, proposals: Proposals) -> Array:
+        side = self._bundle.pixels("clip").size
+        features = self._embed([_square_crop(picture, box, side) for box in proposals.boxes])
+        features["box"], features["scaling"] = proposals.embeddings, proposals.scaling
+        for row, box in zip(features, proposals.boxes, strict=True):
+            row["colours"] = colours(picture.crop(tuple(box)))
+        return features
+
+    def embed_again(self, picture: Image.Image, box: Box) -> Array:
+        """The features of a stored box, which borrows those of the detector's nearest one."""
+        proposals, wanted = self.propose(picture), np.array([box], float)
+        fit = overlaps(wanted, proposals.boxes)[0]
+        # Several patches draw much the same box, and the one that won it has the highest bias.
+        close = np.flatnonzero(fit >= fit.max() - 0.01)
+        nearest = proposals.take([close[proposals.scaling[close, 1].argmax()]])
+        return self.embed_boxes(picture, Proposals(wanted, nearest.embeddings, nearest.scaling))
+
+    def _embed(self, pictures: Sequence[Image.Image]) -> Array:
+        features = np.zeros(len(pictures), self.feature_type)
+        clip_spec, resnet_spec = self._bundle.pixels("clip"), self._bundle.pixels("resnet")
+        for start in range(0, len(pictures), _BATCH):
+            batch = slice(start, start + _BATCH)
+            pixels = {spec: to_pixels(pictures[batch], spec) for spec in {clip_spec, resnet_spec}}
+            features["clip"][batch] = self._clip.run(pixels=pixels[clip_spec])[0]
+            features["resnet"][batch] = self._resnet.run(pixels=pixels[resnet_spec])[0]
+        return features
+
+    @cached_property
+    def _clip(self) -> Engine:
+        return self._bundle.engine("clip", "image")
+
+    @cached_property
+    def _resnet(self) -> Engine:
+        return self._bundle.engine("resnet", "image")
+
+    @cached_property
+    def _detector(self) -> Engine:
+        return self._bundle.engine("detector", "image")
+
+
+def _square_crop(picture: Image.Image, box: Array, side: int) -> Image.Image:
+    """The whole object with a little context: a centre crop would cut the ends off a spoon."""
+    centre, size = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) * _CROP_MARGIN
+    size = np.maximum(size, size.max() / _CROP_MAX_ASPECT)
+    left, top = np.maximum(centre - size / 2, 0)
+    right, bottom = np.minimum(centre + size / 2, picture.size)
+    return picture.resize((side, side), Image.Resampling.BICUBIC, box=(left, top, right, bottom))

@@ -1,0 +1,32 @@
+"""Turn pictures into a graph's input, exactly as the model's own preprocessing does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from robot_tral.arrays import Array
+from robot_tral.engines.manifest import PixelSpec
+
+_FILTERS = {"bicubic": Image.Resampling.BICUBIC, "bilinear": Image.Resampling.BILINEAR}
+
+
+def to_pixels(pictures: Sequence[Image.Image], spec: PixelSpec) -> Array:
+    """RGB pictures as one uint8 array of shape (picture, row, column, channel)."""
+    return np.stack([np.asarray(_fit(picture, spec)) for picture in pictures])
+
+
+def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
+    side, (width, height) = spec.size, picture.size
+    region = (0.0, 0.0, float(width), float(height))
+    if spec.fit == "shortest":
+        # The region that resize-then-crop would keep, so the rest is never resampled.
+        wide, tall = (side * length // min(width, height) for length in (width, height))
+        left, top = round((wide - side) / 2), round((tall - side) / 2)
+        region = (
+            left * width / wide,
+            top * height / tall,
+            (left + side) * width / wide,
+            (top + side) * height / tall,
+        )
+    return picture.resize((side, side), _FILTERS[spec.interpolation], box=region)

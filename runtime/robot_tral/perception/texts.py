@@ -1,0 +1,76 @@
+"""Text embeddings. The vocabulary's come with the bundle, and a task's are cached on disk."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from robot_tral.arrays import Array, unit
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.manifest import ModelName
+from robot_tral.memory.cache import Cache
+from robot_tral.tasks.descriptions import descriptions, detector_queries
+from robot_tral.tasks.vocabulary import vocabulary
+
+
+class Texts:
+    def __init__(self, bundle: Bundle, cache: Cache) -> None:
+        self._bundle = bundle
+        self._cache = cache
+        clip, detector = (self._stored_vocabulary(model) for model in ("clip", "detector"))
+        # A bundle from another release may know other names.
+        self.entries = [
+            entry
+            for name, entry in vocabulary().entries.items()
+            if name in clip and name in detector
+        ]
+        self.clip_vocabulary = np.stack([clip[entry.name] for entry in self.entries])
+        self.detector_vocabulary = np.stack([detector[entry.name] for entry in self.entries])
+        self.kinds = np.array([entry.kind for entry in self.entries])
+        self._rows = {entry.name: row for row, entry in enumerate(self.entries)}
+
+    def row_of(self, name: str) -> int | None:
+        entry = vocabulary().look_up(name)
+        return self._rows.get(entry.name) if entry else None
+
+    def descriptions(self, names: Sequence[str]) -> Array:
+        """CLIP's embeddings, with the shape (name, description, width)."""
+        return self._embed("clip", [descriptions(name) for name in names])
+
+    def queries(self, names: Sequence[str]) -> Array:
+        """The detector's embedding of each name."""
+        groups = [detector_queries(name) for name in names]
+        return unit(self._embed("detector", groups).mean(axis=1))
+
+    def _embed(self, model: ModelName, groups: list[list[str]]) -> Array:
+        def compute(missing: list[str]) -> list[bytes]:
+            # Imported and loaded only here, so that a known task pays for neither.
+            from robot_tral.perception.text_tower import TextTower
+
+            engine = self._bundle.engine(model, "text")
+            tower = TextTower(engine, self._bundle.path(model, "tokenizer"))
+            return [row.astype("<f4").tobytes() for row in tower.embed(missing)]
+
+        texts = [text for group in groups for text in group]
+        stored = self._cache.fetch(f"text {self._bundle.identity(model)}", texts, compute)
+        return np.frombuffer(stored, "<f4").reshape(len(groups), len(groups[0]), -1)
+
+    def _stored_vocabulary(self, model: ModelName) -> dict[str, Array]:
+        arrays = self._bundle.arrays(model, "vocabulary")
+        return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
+
+
+class TaskTexts:
+    """A task's objects, and the everyday names that stand for everything else."""
+
+    def __init__(self, texts: Texts, objects: tuple[str, ...]) -> None:
+        self.all = texts
+        self.objects = objects
+        self.descriptions = texts.descriptions(objects)
+        # Neither "cup" nor "teacup" is evidence against a mug or a cup.
+        related = vocabulary().related_to(objects)
+        self.is_other = np.array([entry.name not in related for entry in texts.entries])
+
+    @cached_property
+    def queries(self) -> Array:
+        return self.all.queries(self.objects)

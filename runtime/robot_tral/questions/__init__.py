@@ -1,0 +1,1 @@
+"""What the robot asks, and what a person may answer."""

@@ -1,0 +1,150 @@
+"""Picture files, folders of them, and pictures that are already in memory."""
+
+import io
+import os
+import re
+import warnings
+from collections.abc import Generator, Iterable, Sized
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from robot_tral.arrays import Array
+from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.sources.frame import Frame, Source
+
+PictureLike: TypeAlias = Image.Image | Array
+
+MAX_PIXELS = 120_000_000
+MAX_ASPECT = 100
+MAX_FOLDER_PICTURES = 100_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM")
+# The last row cannot be read; listing it gets such a file named instead of passed over.
+_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
+    | {".heic", ".heif", ".avif"}
+)
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def read_picture(file: Path | IO[bytes]) -> Image.Image:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
+            with Image.open(file, formats=_FORMATS) as picture:
+                _check_size(picture, str(file))
+                return _upright_rgb(picture)
+    except UnidentifiedImageError:
+        cause = "it is not in a known picture format"
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise SourceError(f"{file} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
+
+
+def to_jpeg(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=95, subsampling=0, comment=b"")
+    return buffer.getvalue()
+
+
+def from_file(path: Path) -> Source:
+    frames = [Frame(str(path), read_picture(path), path.absolute())]
+    return Source((frame for frame in frames), 1)
+
+
+def from_folder(folder: Path, progress: Progress) -> Source:
+    paths = _list_pictures(folder, progress)
+
+    def frames() -> Generator[Frame, None, None]:
+        any_read = False
+        for path in paths:
+            try:
+                picture = read_picture(path)
+            except SourceError as error:
+                if path is paths[-1] and not any_read:
+                    raise
+                progress.note(f"Skipped: {error}")
+            else:
+                any_read = True
+                yield Frame(str(path), picture, path.absolute())
+
+    return Source(frames(), len(paths))
+
+
+def from_memory(pictures: Iterable[PictureLike]) -> Source:
+    """A list is finite; an iterator is taken for a live camera."""
+    frames = (Frame(f"frame#{i}", _as_picture(picture)) for i, picture in enumerate(pictures))
+    if isinstance(pictures, Sized):
+        return Source(frames, len(pictures))
+    return Source(frames, is_live=True)
+
+
+def _as_picture(picture: PictureLike) -> Image.Image:
+    if isinstance(picture, np.ndarray) and _is_pixel_array(picture):
+        picture = Image.fromarray(picture)
+    if not isinstance(picture, Image.Image):
+        raise SourceError(
+            "That is not a frame. Pass a Pillow image, or a uint8 RGB array (height, width, 3)."
+        )
+    _check_size(picture, "The frame")
+    return _upright_rgb(picture)
+
+
+def _is_pixel_array(array: Array) -> bool:
+    return array.dtype == np.uint8 and array.ndim > 1 and array.shape[2:] in ((), (3,), (4,))
+
+
+def _check_size(picture: Image.Image, name: str) -> None:
+    short, long = sorted(picture.size)
+    if short * long > MAX_PIXELS or long >= short * MAX_ASPECT:
+        raise SourceError(
+            f"{name} is {picture.width}x{picture.height}. Resize it to under "
+            f"{MAX_PIXELS // 10**6} megapixels, with sides less than {MAX_ASPECT} to 1."
+        )
+
+
+def _upright_rgb(picture: Image.Image) -> Image.Image:
+    picture = ImageOps.exif_transpose(picture) or picture
+    if picture.mode.startswith("I"):  # Pillow clips 16-bit grey where it should scale.
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def _list_pictures(folder: Path, progress: Progress) -> list[Path]:
+    def report(error: OSError) -> None:
+        progress.note(f"Skipped: {error.filename} cannot be read ({error.strerror}).")
+
+    paths: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, files in os.walk(folder, onerror=report, followlinks=True):
+        real = Path(parent).resolve()
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        visible = (Path(parent, name) for name in files if not name.startswith("."))
+        paths += filter(is_picture, visible)
+        if len(paths) > MAX_FOLDER_PICTURES:
+            raise SourceError(
+                f"{folder} holds more than {MAX_FOLDER_PICTURES:,} pictures. Give a subfolder."
+            )
+    if not paths:
+        raise SourceError(
+            f"There are no pictures in {folder}. Give a folder with JPEG or PNG files, or a video."
+        )
+    return sorted(paths, key=_counting_order)
+
+
+def _counting_order(path: Path) -> list[str]:
+    """frame2 comes before frame10, so that objects can be followed."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in path.parts]

@@ -1,0 +1,81 @@
+"""Video files."""
+
+import math
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from PIL import Image
+
+from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.sources.frame import Frame, Source
+
+_SAMPLES_PER_SECOND = 2
+_MOST_SAMPLES = 200
+# Over longer gaps, jumping to a key frame is quicker than decoding all that lies between.
+_SEEK_SECONDS = 10
+
+
+def from_video(path: Path, progress: Progress, *, sampled: bool) -> Source:
+    try:
+        # A playlist inside the file must not make FFmpeg open anything but files.
+        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
+    except av.FFmpegError as error:
+        raise _unreadable(path, error.strerror) from error
+    # FFmpeg would draw a text file as a video of a terminal.
+    if not container.streams.video or container.format.name == "tty":
+        container.close()
+        raise _unreadable(path, "it holds no video")
+    stream = container.streams.video[0]
+    stream.thread_type = "AUTO"
+    rate = float(stream.average_rate or stream.guessed_rate or 25)
+    total = stream.frames or round((container.duration or 0) / av.time_base * rate)
+    stride = 1
+    if sampled and total > _MOST_SAMPLES / 10:
+        stride = max(round(rate / _SAMPLES_PER_SECOND), math.ceil(total / _MOST_SAMPLES), 1)
+    if stride > 1:
+        progress.note(f"{path.name} has {total} frames; sampling one in every {stride}.")
+
+    def frames() -> Generator[Frame, None, None]:
+        number = -1
+        with container:
+            try:
+                for number, frame in _decode(container, stride, rate, total):
+                    yield Frame(f"{path}#{number}", upright_picture(frame))
+            except av.FFmpegError as error:
+                raise _unreadable(path, f"{error.strerror}, after frame {number}") from error
+        if number < 0:
+            raise _unreadable(path, "it holds no frames")
+
+    return Source(frames(), math.ceil(total / stride) or None)
+
+
+def upright_picture(frame: av.VideoFrame) -> Image.Image:
+    picture = Image.fromarray(frame.to_ndarray(format="rgb24"))
+    return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
+
+
+def _decode(
+    container: InputContainer, stride: int, rate: float, total: int
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    if stride < rate * _SEEK_SECONDS:
+        numbered = enumerate(container.decode(video=0))
+        yield from ((number, frame) for number, frame in numbered if number % stride == 0)
+        return
+    start = container.start_time or 0
+    for number in range(0, total, stride):
+        target = start + round(number / rate * av.time_base)
+        container.seek(target)
+        earliest = target / av.time_base - 0.5 / rate
+        due = (frame for frame in container.decode(video=0) if frame.time >= earliest)
+        if frame := next(due, None):
+            yield number, frame
+
+
+def _unreadable(path: Path, cause: str | None) -> SourceError:
+    return SourceError(
+        f"{path} cannot be read as a picture or video ({cause}). "
+        "Copy it again, or save it as JPEG, PNG or MP4."
+    )

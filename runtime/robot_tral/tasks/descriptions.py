@@ -1,0 +1,54 @@
+"""The sentences that stand for an object's name."""
+
+from itertools import islice
+
+from robot_tral.tasks.names import spoken
+from robot_tral.tasks.vocabulary import vocabulary
+
+DESCRIPTION_COUNT = 15
+
+_VIEWS = (
+    "a close-up photo of {}.",
+    "a photo of {} seen from the side.",
+    "a blurry photo of {}.",
+    "a photo of {} seen from above.",
+    "a cropped photo of {}.",
+    "a photo of {} in dim light.",
+    "a photo of {} seen from far away.",
+    "a bright photo of {}.",
+    "a photo of {} partly hidden.",
+    "a photo of {} among other things.",
+    "a low resolution photo of {}.",
+    "a photo of {} seen at an angle.",
+    "a photo of {} seen from behind.",
+    "a photo of {} on its own.",
+)
+
+
+def short_descriptions(name: str) -> list[str]:
+    """The name and its typical looks: few enough to embed for the whole vocabulary."""
+    entry = vocabulary().look_up(name)
+    if entry is None:
+        return [f"a photo of {_with_article(name)}."]
+    return [f"a photo of {subject}." for subject in (_with_article(entry.name), *entry.looks)]
+
+
+def descriptions(name: str) -> list[str]:
+    """Fifteen varied sentences: the object's own looks and names, then those in other views."""
+    entry = vocabulary().look_up(name)
+    subjects = [_with_article(entry.name if entry else name)]
+    if entry:
+        subjects += [*entry.looks, *map(_with_article, entry.synonyms)]
+    plain = [f"a photo of {subject}." for subject in subjects]
+    viewed = [view.format(subjects[index % len(subjects)]) for index, view in enumerate(_VIEWS)]
+    return list(islice(plain + viewed, DESCRIPTION_COUNT))
+
+
+def detector_queries(name: str) -> list[str]:
+    entry = vocabulary().look_up(name)
+    plain = entry.name if entry else spoken(name)
+    return [plain, f"a photo of {_with_article(plain)}"]
+
+
+def _with_article(name: str) -> str:
+    return f"{'an' if name[0].lower() in 'aeiou' else 'a'} {spoken(name)}"

@@ -1,0 +1,40 @@
+"""A person's changes to a task's list of objects."""
+
+import re
+
+from robot_tral.errors import TaskError
+from robot_tral.tasks.names import checked_name, checked_names, name_key, tidy
+from robot_tral.tasks.vocabulary import vocabulary
+
+# A sign starts an edit only at the start of a word, so "t-shirt" stays whole.
+_EDIT_START = re.compile(r"[,;]|\s(?=[+-])")
+
+
+def edited_objects(objects: tuple[str, ...], line: str) -> tuple[str, ...]:
+    """Apply `+name` and `-name`. A list with no signs replaces the objects."""
+    edits = [edit.strip() for edit in _EDIT_START.split(tidy(line)) if edit.strip()]
+    if not any(edit[0] in "+-" for edit in edits):
+        if objects and len(edits) == 1 and "," not in line:
+            name = checked_name(edits[0])
+            raise TaskError(f'Type "+{name}" to add it, or "{name}," to look for it alone.')
+        return checked_names(edits)
+    sign = "+"
+    for edit in edits:
+        if edit[0] in "+-":
+            sign, edit = edit[0], edit[1:]
+        name = own_name(objects, checked_name(edit))
+        if sign == "+":
+            objects = checked_names([*objects, edit])
+        elif name in objects:
+            objects = tuple(other for other in objects if other != name)
+        else:
+            raise TaskError(f'"{name}" is not in the list. Remove one of: {", ".join(objects)}.')
+    return objects
+
+
+def own_name(objects: tuple[str, ...], name: str) -> str:
+    """The list's own spelling of `name`, or its synonym there: "cereal box" for "cereal"."""
+    entry = vocabulary().look_up(name)
+    spellings = [own for own in objects if name_key(own) == name_key(name)]
+    synonyms = [own for own in objects if entry and vocabulary().look_up(own) is entry]
+    return spellings[0] if spellings else synonyms[0] if len(synonyms) == 1 else name

@@ -1,0 +1,79 @@
+"""The everyday names that the robot knows before it is taught anything."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from robot_tral.tasks.names import name_key, words
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    synonyms: tuple[str, ...]
+    is_a: str
+    """The more general name that also fits, or ''."""
+    kind: str
+    """`object`, `surface` (a table, a wall) or `part` (a handle, a label)."""
+    uses: tuple[str, ...]
+    looks: tuple[str, ...]
+
+
+class Vocabulary:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = {entry.name: entry for entry in entries}
+        self._by_key = {
+            name_key(name): entry
+            for entry in self.entries.values()
+            for name in (entry.name, *entry.synonyms)
+        }
+        self._kinds_of: dict[str, set[str]] = defaultdict(set)
+        for entry in self.entries.values():
+            for general in self.lineage(entry):
+                self._kinds_of[general].add(entry.name)
+
+    def look_up(self, name: str) -> Entry | None:
+        return self._by_key.get(name_key(name))
+
+    def closest(self, name: str) -> Entry | None:
+        """The entry for `name`, or else for its last words: "Sam's blue mug" is a mug."""
+        parts = words(name)
+        endings = (self.look_up(" ".join(parts[start:])) for start in range(len(parts)))
+        return next(filter(None, endings), None)
+
+    def related_to(self, names: Iterable[str]) -> set[str]:
+        """The entries for `names`, with all that are more general or more specific."""
+        own = list(filter(None, map(self.closest, names)))
+        general = {name for entry in own for name in self.lineage(entry)}
+        return general.union(*(self._kinds_of[entry.name] for entry in own))
+
+    def lineage(self, entry: Entry) -> Iterator[str]:
+        """The entry's name, then ever more general ones: mug, cup."""
+        yield entry.name
+        if entry.is_a:
+            yield from self.lineage(self.entries[entry.is_a])
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    tables = (files("robot_tral_models") / "vocabulary").iterdir()
+    return Vocabulary(
+        Entry(
+            name=row["name"],
+            synonyms=split_list(row["synonyms"]),
+            is_a=row["is_a"],
+            kind=row["kind"],
+            uses=split_list(row["uses"]),
+            looks=split_list(row["looks"]),
+        )
+        for table in sorted(tables, key=lambda table: table.name)
+        if table.name.endswith(".csv")
+        for row in csv.DictReader(table.read_text("utf-8").splitlines())
+    )
+
+
+def split_list(field: str) -> tuple[str, ...]:
+    return tuple(filter(None, field.split(";")))
