@@ -1,0 +1,79 @@
+"""Bring a bundle up to date, converting only the models that need it."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from robot_tral.engines.bundle import NewerBundleError, read_manifest
+from robot_tral.engines.manifest import FORMAT, MANIFEST_NAME, Manifest, Model, ModelName
+from robot_tral.errors import BundleError
+from robot_tral.folders import PathLike, models_folder
+from robot_tral.progress import Progress
+from robot_tral_export.recipes import file_digest, load_recipes, recipe_digest
+from robot_tral_export.staging import staged
+
+_NEEDED = ("onnx", "onnxruntime", "onnxscript", "open_clip", "timm", "torch", "transformers")
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    folder: Path
+    manifest: Manifest
+    converted: tuple[ModelName, ...]
+    """Empty when the bundle was up to date."""
+
+
+def export(
+    models: PathLike | None = None, encoder: str | None = None, progress: Progress | None = None
+) -> ExportResult:
+    """Write the bundle. Without `encoder`, an existing bundle keeps the one that it has."""
+    folder = models_folder(models)
+    present = _present_models(folder)
+    recipes = load_recipes(encoder or (present["clip"].source if present else None))
+    # A copied bundle may name a checkpoint that is only on the machine that made it.
+    keeps_encoder = encoder is None and recipes["clip"] != load_recipes(None)["clip"]
+    kept = {
+        name: model
+        for name, model in present.items()
+        if (name == "clip" and keeps_encoder) or model.recipe == recipe_digest(name, recipes[name])
+        if _is_intact(folder, model)
+    }
+    needed = tuple(name for name in recipes if name not in kept)
+    if not needed:
+        return ExportResult(folder, Manifest(FORMAT, kept), ())
+
+    if missing := [package for package in _NEEDED if find_spec(package) is None]:
+        raise BundleError(
+            f"Export needs {', '.join(missing)}. Install the extras with "
+            'pip install ".[cpu,export]", or copy a bundle from another machine.'
+        )
+    progress = progress or Progress()
+    with staged(folder) as staging:
+        progress.note(f"Exporting {', '.join(needed)} to {folder}. This takes a few minutes.")
+        from robot_tral_export.convert import Conversion  # Importing torch takes seconds.
+
+        fresh = {name: Conversion(name, recipes[name], staging, progress).run() for name in needed}
+        manifest = Manifest(FORMAT, {name: (kept | fresh)[name] for name in recipes})
+        staging.publish(manifest)
+    return ExportResult(folder, manifest, needed)
+
+
+def _present_models(folder: Path) -> dict[ModelName, Model]:
+    try:
+        return read_manifest(folder).models
+    except NewerBundleError:
+        raise
+    except BundleError:
+        if (folder / MANIFEST_NAME).exists() and not any(folder.glob("cpu/clip_image-*.onnx")):
+            raise BundleError(
+                f"{folder} holds a {MANIFEST_NAME} that is not a bundle's. "
+                "Give an empty folder with --models."
+            ) from None
+        return {}
+
+
+def _is_intact(folder: Path, model: Model) -> bool:
+    return all(
+        (folder / file.path).is_file() and file_digest(folder / file.path) == file.sha256
+        for file in model.files.values()
+    )

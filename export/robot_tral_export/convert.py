@@ -1,0 +1,145 @@
+"""Download one model, and write and check all its files."""
+
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import transformers
+
+from robot_tral.arrays import Array
+from robot_tral.engines.manifest import File, Model, ModelName
+from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.errors import BundleError
+from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.text_tower import TextTower
+from robot_tral.progress import Progress
+from robot_tral.tasks.vocabulary import vocabulary
+from robot_tral_export import parity, samples
+from robot_tral_export.clip import load_clip
+from robot_tral_export.original import Original, OriginalText
+from robot_tral_export.owlvit import load_owlvit
+from robot_tral_export.recipes import Recipe, recipe_digest
+from robot_tral_export.resnet import load_resnet
+from robot_tral_export.staging import Staging
+from robot_tral_export.towers import DEVICES, text_graph
+
+_LOADERS: dict[ModelName, Callable[[str], Original]] = {
+    "clip": load_clip,
+    "resnet": load_resnet,
+    "detector": load_owlvit,
+}
+_NAMES_PER_STEP = 100
+
+
+class Conversion:
+    def __init__(self, name: ModelName, recipe: Recipe, staging: Staging, progress: Progress):
+        self._name = name
+        self._recipe = recipe
+        self._staging = staging
+        self._progress = progress
+        self._files: dict[str, File] = {}
+        self._cosines: dict[str, float] = {}
+
+    def run(self) -> Model:
+        with _quiet_libraries():
+            original = self._load()
+            reference = self._write_image_graphs(original)
+            if original.text:
+                tower = self._write_text_graphs(original.text)
+                self._write_vocabulary(tower, original.text)
+                reference["texts"] = np.array(samples.TEXTS)
+                reference["text_embeddings"] = original.text.embed(samples.TEXTS)
+        self._write_arrays("reference", reference)
+        return Model(
+            source=self._recipe.source,
+            licence=self._recipe.licence,
+            recipe=recipe_digest(self._name, self._recipe),
+            pixels=original.pixels,
+            files=self._files,
+            parity=self._cosines,
+        )
+
+    def _load(self) -> Original:
+        source = self._recipe.source
+        self._progress.note(f"Loading {source} (downloaded on first use)")
+        try:
+            return _LOADERS[self._name](source)
+        except BundleError:
+            raise
+        except Exception as error:  # Hubs, unpicklers and torch each raise their own kinds.
+            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            raise BundleError(
+                f"{source} cannot be loaded ({cause}). Check the name or file, and that this "
+                "machine reaches huggingface.co; or export elsewhere and copy the bundle."
+            ) from error
+
+    def _write_image_graphs(self, original: Original) -> dict[str, Array]:
+        label = f"{self._name}: image graphs"
+        self._progress.step(label, 0, len(DEVICES))
+        pictures = samples.scenes() if self._name == "detector" else samples.views()
+        pixels, expected = to_pixels(pictures, original.pixels), original.see(pictures)
+        for done, device in enumerate(DEVICES, 1):
+            role = f"{device}_image"
+            graph = self._write_graph(role, original.image_graph(device).SerializeToString())
+            self._require(role, parity.image_cosine(graph, pixels, expected))
+            self._progress.step(label, done, len(DEVICES))
+        return {"pixels": pixels, **{f"output_{i}": output for i, output in enumerate(expected)}}
+
+    def _write_text_graphs(self, text: OriginalText) -> TextTower:
+        label = f"{self._name}: text graphs"
+        self._progress.step(label, 0, len(DEVICES))
+        tokenizer = self._write(
+            "tokenizer", f"data/{self._name}_tokenizer.json", text.tokenizer.to_str().encode()
+        )
+        content = text_graph(text.weights).SerializeToString()
+        for done, device in enumerate(DEVICES, 1):
+            role = f"{device}_text"
+            tower = TextTower(Engine(self._write_graph(role, content)), tokenizer)
+            self._require(role, parity.text_cosine(tower, text))
+            self._progress.step(label, done, len(DEVICES))
+        return tower
+
+    def _write_vocabulary(self, tower: TextTower, text: OriginalText) -> None:
+        label, names = f"{self._name}: vocabulary", list(vocabulary().entries)
+        embeddings = []
+        for start in range(0, len(names), _NAMES_PER_STEP):
+            self._progress.step(label, start, len(names))
+            groups = [text.describe(name) for name in names[start : start + _NAMES_PER_STEP]]
+            embeddings.append(tower.embed_groups(groups))
+        self._progress.step(label, len(names), len(names))
+        arrays = {"names": np.array(names), "embeddings": np.concatenate(embeddings)}
+        self._write_arrays("vocabulary", arrays)
+
+    def _require(self, role: str, cosine: float) -> None:
+        least = self._recipe.least_cosine[role]
+        self._cosines[role] = parity.require(f"{self._name} {role}", cosine, least)
+
+    def _write_graph(self, role: str, content: bytes) -> Path:
+        device, _, tower = role.partition("_")
+        return self._write(role, f"{device}/{self._name}_{tower}.onnx", content)
+
+    def _write_arrays(self, role: str, arrays: dict[str, Array]) -> None:
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, **arrays)  # type: ignore[arg-type]
+        self._write(role, f"data/{self._name}_{role}.npz", buffer.getvalue())
+
+    def _write(self, role: str, name: str, content: bytes) -> Path:
+        self._files[role] = self._staging.add(name, content)
+        return self._staging.folder / self._files[role].path
+
+
+@contextmanager
+def _quiet_libraries() -> Iterator[None]:
+    """Their advice is meant for us, and would bury the progress. Download bars stay."""
+    transformers.logging.set_verbosity_error()
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,121 @@
+"""Transformer layers in INT8 for ONNX Runtime's CPU kernels, with no calibration data.
+
+CLIP's activations have outliers that ruin plain quantisation. Orthogonal rotations spread them
+out and leave the function unchanged. No scale is shared between pictures, so an embedding never
+depends on its batch-mates. docs/bundle.md has the method and its results.
+"""
+
+import numpy as np
+
+from robot_tral.arrays import Array
+from robot_tral_export.graph import Graph, integers
+from robot_tral_export.layers import FloatLayers
+from robot_tral_export.weights import Block, Linear, Norm, Transformer
+
+_ZERO = np.uint8(128)
+_LEVELS = 127
+# A normalised and rotated token is close to a standard normal, so one step size fits all.
+_NORMED_STEP = np.float32(4.0 / _LEVELS)
+_MLP_ROTATION_WIDTH = 64
+
+
+class Int8Layers(FloatLayers):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph, np.float32)
+        self._mlp_rotation = _hadamard(_MLP_ROTATION_WIDTH)
+
+    def transformer(
+        self, x: str, model: Transformer, *, mask: str | None = None, first_only: bool = False
+    ) -> str:
+        rotation = _rotation_that_norms_ignore(model.width)
+        blocks = [self._rotate(block, rotation, model.heads) for block in model.blocks]
+        rotated = Transformer(blocks, model.heads, model.activation)
+        x = self.graph.op("MatMul", x, rotation)
+        x = super().transformer(x, rotated, mask=mask, first_only=first_only)
+        return self.graph.op("MatMul", x, rotation.T)
+
+    def _rotate(self, block: Block, stream: Array, heads: int) -> Block:
+        """The same block for a rotated residual stream, its norms' gains moved into the weights."""
+        width = len(stream)
+        plain = Norm(np.ones(width, np.float32), np.zeros(width, np.float32))
+        by_head = np.kron(np.eye(heads, dtype=np.float32), _orthogonal(width // heads))
+        groups = block.contract.weight.reshape(-1, _MLP_ROTATION_WIDTH, width)
+        contract = Linear((self._mlp_rotation.T @ groups).reshape(-1, width), block.contract.bias)
+        return Block(
+            attention_norm=plain,
+            query=block.attention_norm.fold_into(block.query).after(stream.T),
+            key=block.attention_norm.fold_into(block.key).after(stream.T),
+            value=block.attention_norm.fold_into(block.value).after(stream.T).then(by_head),
+            attention_out=block.attention_out.after(by_head.T).then(stream),
+            mlp_norm=plain,
+            expand=block.mlp_norm.fold_into(block.expand).after(stream.T),
+            contract=contract.then(stream),
+        )
+
+    def _block_input(self, x: str, norm: Norm) -> str:
+        return self.graph.op("QuantizeLinear", self.norm(x, norm), _NORMED_STEP, _ZERO)
+
+    def _widening(self, x: str, linear: Linear) -> str:
+        return self._product(x, _NORMED_STEP, linear.weight, linear.bias)
+
+    def _block_output(self, x: str, linear: Linear) -> str:
+        """Nothing bounds these inputs, so each token gets a step size of its own."""
+        op = self.graph.op
+        peak = op("ReduceMax", op("Abs", x), integers(-1), keepdims=1)
+        peak = op("Max", peak, np.float32(1e-6))
+        step = np.float32(1 / _LEVELS)
+        quantised = op("QuantizeLinear", op("Div", x, peak), step, _ZERO)
+        product = self._product(quantised, step, linear.weight)
+        return op("Add", op("Mul", product, peak), linear.bias)
+
+    def _mlp_output(self, x: str, linear: Linear) -> str:
+        groups = self.graph.reshape(x, 0, -1, _MLP_ROTATION_WIDTH)
+        rotated = self.graph.op("MatMul", groups, self._mlp_rotation)
+        return self._block_output(self.graph.reshape(rotated, 0, -1, len(linear.weight)), linear)
+
+    def _attend(
+        self, query: str, key: str, value: str, model: Transformer, mask: str | None
+    ) -> str:
+        if mask is not None:
+            return super()._attend(query, key, value, model, mask)
+        return self.graph.runtime_op("MultiHeadAttention", query, key, value, num_heads=model.heads)
+
+    def _product(self, x: str, step: np.float32, weight: Array, *bias: Array) -> str:
+        levels, steps = quantise_weight(weight)
+        return self.graph.runtime_op(
+            "MatMulIntegerToFloat", x, levels, step, steps, _ZERO, np.int8(0), *bias
+        )
+
+
+def quantise_weight(weight: Array) -> tuple[Array, Array]:
+    """INT8 levels, and a step size for each column.
+
+    An x86 CPU without VNNI adds the products of rows 2i and 2i+1 in 16 bits, and saturates.
+    Keeping each such pair's sum within 128 rules that out, at less cost than 7-bit weights.
+    """
+    pair_sums = np.abs(weight[0::2] + weight[1::2])
+    peaks = np.maximum(np.abs(weight).max(axis=0), pair_sums.max(axis=0))
+    steps = (np.maximum(peaks, 1e-12) / _LEVELS).astype(np.float32)
+    return np.round(weight / steps).astype(np.int8), steps
+
+
+def _orthogonal(width: int) -> Array:
+    matrix, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((width, width)))
+    return np.asarray(matrix, np.float32)
+
+
+def _rotation_that_norms_ignore(width: int) -> Array:
+    """A rotation that fixes the all-ones direction keeps each token's mean and variance."""
+    seed = np.random.default_rng(1).standard_normal((width, width))
+    seed[:, 0] = 1
+    basis, _ = np.linalg.qr(seed)
+    inner = np.eye(width)
+    inner[1:, 1:] = _orthogonal(width - 1)
+    return np.asarray(basis @ inner @ basis.T, np.float32)
+
+
+def _hadamard(width: int) -> Array:
+    matrix = np.ones((1, 1))
+    while len(matrix) < width:
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]])
+    return np.asarray(matrix / np.sqrt(width), np.float32)

@@ -1,0 +1,108 @@
+"""Transformer layers in floating point, in operators that TensorRT 10.3 runs correctly."""
+
+import numpy as np
+
+from robot_tral.arrays import Array
+from robot_tral_export.graph import Graph, integers
+from robot_tral_export.weights import Activation, Block, Linear, Norm, Transformer
+
+_NORM_EPSILON = 1e-5
+
+
+class FloatLayers:
+    """Products run in `dtype`. Norms and the residual stream stay in FP32, so nothing overflows."""
+
+    def __init__(self, graph: Graph, dtype: type[np.float16] | type[np.float32]) -> None:
+        self.graph = graph
+        self.dtype = dtype
+
+    def transformer(
+        self, x: str, model: Transformer, *, mask: str | None = None, first_only: bool = False
+    ) -> str:
+        """With `first_only`, the last block works on the class token alone, and returns it."""
+        for block in model.blocks:
+            x = self._block(x, block, model, mask, first_only and block is model.blocks[-1])
+        return x
+
+    def norm(self, x: str, norm: Norm) -> str:
+        return self.graph.op(
+            "LayerNormalization", x, norm.gain, norm.bias, axis=-1, epsilon=_NORM_EPSILON
+        )
+
+    def linear(self, x: str, linear: Linear) -> str:
+        product = self.graph.op("MatMul", x, self.weight(linear.weight))
+        return self.graph.op("Add", product, linear.bias.astype(self.dtype))
+
+    def weight(self, values: Array) -> str | Array:
+        return values.astype(self.dtype)
+
+    def activate(self, x: str, activation: Activation) -> str:
+        op, number = self.graph.op, self.dtype
+        if activation == "quick_gelu":
+            return op("Mul", x, op("Sigmoid", op("Mul", x, number(1.702))))
+        gate = op("Add", op("Erf", op("Div", x, number(np.sqrt(2)))), number(1))
+        return op("Mul", op("Mul", x, gate), number(0.5))
+
+    def narrow(self, x: str) -> str:
+        return x if self.dtype is np.float32 else self.graph.cast(x, self.dtype)
+
+    def widen(self, x: str) -> str:
+        return x if self.dtype is np.float32 else self.graph.cast(x, np.float32)
+
+    def _block(
+        self, x: str, block: Block, model: Transformer, mask: str | None, first_only: bool
+    ) -> str:
+        normed = asking = self._block_input(x, block.attention_norm)
+        if first_only:
+            x, asking = (self.graph.slice(value, 1, 0, 1) for value in (x, normed))
+        attended = self._attend(
+            self._widening(asking, block.query),
+            self._widening(normed, block.key),
+            self._widening(normed, block.value),
+            model,
+            mask,
+        )
+        x = self.graph.op("Add", x, self._block_output(attended, block.attention_out))
+        hidden = self._widening(self._block_input(x, block.mlp_norm), block.expand)
+        return self.graph.op(
+            "Add", x, self._mlp_output(self.activate(hidden, model.activation), block.contract)
+        )
+
+    def _block_input(self, x: str, norm: Norm) -> str:
+        return self.narrow(self.norm(x, norm))
+
+    def _widening(self, x: str, linear: Linear) -> str:
+        return self.linear(x, linear)
+
+    def _block_output(self, x: str, linear: Linear) -> str:
+        return self.widen(self.linear(x, linear))
+
+    def _mlp_output(self, x: str, linear: Linear) -> str:
+        return self._block_output(x, linear)
+
+    def _attend(
+        self, query: str, key: str, value: str, model: Transformer, mask: str | None
+    ) -> str:
+        """Plain attention, scaling the query once: TensorRT 10.4 to 10.7 break other spellings."""
+        op, head_width = self.graph.op, model.width // model.heads
+
+        def by_head(x: str, order: list[int]) -> str:
+            return op("Transpose", self.graph.reshape(x, 0, 0, model.heads, head_width), perm=order)
+
+        query = op("Mul", query, self.dtype(head_width**-0.5))
+        scores = op("MatMul", by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1]))
+        if mask is not None:
+            scores = op("Add", scores, mask)
+        mixed = op("MatMul", op("Softmax", scores, axis=-1), by_head(value, [0, 2, 1, 3]))
+        merged = op("Transpose", mixed, perm=[0, 2, 1, 3])
+        return op("Reshape", merged, integers(0, 0, model.width))
+
+
+class CompactFloatLayers(FloatLayers):
+    """FP32 arithmetic on weights that are stored in FP16, which halves the file."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph, np.float32)
+
+    def weight(self, values: Array) -> str:
+        return self.graph.cast(values.astype(np.float16), np.float32)

@@ -1,0 +1,76 @@
+"""Which checkpoint each model comes from, and how close its graphs must come to it."""
+
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from robot_tral.engines.manifest import ModelName
+from robot_tral.tasks.descriptions import detector_queries, short_descriptions
+from robot_tral.tasks.vocabulary import vocabulary
+
+# Raise this when the graphs change, so that `export` replaces earlier ones.
+_GRAPH_REVISION = 1
+_CHECKPOINT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    source: str
+    licence: str
+    least_cosine: dict[str, float]
+
+
+def load_recipes(encoder: str | None) -> dict[ModelName, Recipe]:
+    text = (files("robot_tral_models") / "recipes.json").read_bytes()
+    recipes = msgspec.json.decode(text, type=dict[ModelName, Recipe])
+    default = recipes["clip"]
+    if encoder and (source := _encoder_source(encoder)).lower() not in _spellings(default.source):
+        recipes["clip"] = Recipe(source, "see the checkpoint's own terms", default.least_cosine)
+    return recipes
+
+
+def recipe_digest(name: ModelName, recipe: Recipe) -> str:
+    """Changes whenever exporting this model again would give something else."""
+    describe = {"clip": short_descriptions, "detector": detector_queries}.get(name)
+    texts = [describe(entry) for entry in vocabulary().entries] if describe else []
+    checkpoints = [file_digest(path) for path in _local_checkpoints(recipe.source)]
+    inputs = (_GRAPH_REVISION, recipe.source, checkpoints, texts)
+    return hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _encoder_source(typed: str) -> str:
+    """Paths become absolute, and `ViT-B/16` becomes open_clip's `ViT-B-16`."""
+    typed = typed.strip()
+    if typed.startswith("hf-hub:"):
+        return typed
+    path = Path(typed).expanduser()
+    if path.exists() or path.is_absolute():
+        return str(path.absolute())
+    architecture, colon, weights = typed.partition(":")
+    if weights and Path(weights).expanduser().is_file():
+        weights = str(Path(weights).expanduser().absolute())
+    return architecture.replace("/", "-") + colon + weights
+
+
+def _spellings(source: str) -> set[str]:
+    architecture, _, tag = source.lower().partition(":")
+    names = (architecture, architecture.removesuffix("-quickgelu"))
+    return {*names, *(f"{name}:{tag}" for name in names)}
+
+
+def _local_checkpoints(source: str) -> list[Path]:
+    path = Path(source if Path(source).is_absolute() else source.partition(":")[2])
+    if not path.is_absolute():
+        return []
+    if path.is_dir():
+        return sorted(file for file in path.iterdir() if file.suffix in _CHECKPOINT_SUFFIXES)
+    return [path] if path.is_file() else []

@@ -1,0 +1,71 @@
+"""Whole vision and text towers as ONNX graphs."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+import onnx
+
+from robot_tral.arrays import Array
+from robot_tral_export.graph import Graph, integers
+from robot_tral_export.int8 import Int8Layers
+from robot_tral_export.layers import CompactFloatLayers, FloatLayers
+from robot_tral_export.weights import TextWeights, VisionTower
+
+Device: TypeAlias = Literal["cpu", "gpu"]
+DEVICES: tuple[Device, ...] = ("cpu", "gpu")
+
+
+def vision_layers(device: Device) -> FloatLayers:
+    return Int8Layers(Graph()) if device == "cpu" else FloatLayers(Graph(), np.float16)
+
+
+def vision_tokens(layers: FloatLayers, tower: VisionTower, *, first_only: bool) -> str:
+    """Add the `pixels` input and the whole tower. Returns the normalised output tokens."""
+    graph, op, width = layers.graph, layers.graph.op, tower.transformer.width
+    pixels = graph.input("pixels", np.uint8, ["batch", tower.size, tower.size, 3])
+    # TensorRT takes a uint8 input only when its first node is a Cast.
+    x = op("Transpose", graph.cast(pixels, np.float32), perm=[0, 3, 1, 2])
+    x = op("Sub", x, (255 * tower.mean).reshape(3, 1, 1))
+    x = op("Mul", x, (1 / (255 * tower.std)).reshape(3, 1, 1))
+    patch = tower.patches.shape[2:]
+    x = op("Conv", layers.narrow(x), layers.weight(tower.patches), strides=patch)
+    x = op("Transpose", graph.reshape(layers.widen(x), 0, width, -1), perm=[0, 2, 1])
+    # An empty first token takes the class embedding along with its position.
+    positions = tower.positions.copy()
+    positions[0] += tower.class_token
+    x = op("Add", op("Pad", x, integers(0, 1, 0, 0, 0, 0)), positions)
+    x = layers.norm(x, tower.first_norm)
+    x = layers.transformer(x, tower.transformer, first_only=first_only)
+    return layers.norm(x, tower.last_norm)
+
+
+def image_graph(tower: VisionTower, projection: Array, device: Device) -> onnx.ModelProto:
+    layers = vision_layers(device)
+    graph = layers.graph
+    pooled = graph.reshape(vision_tokens(layers, tower, first_only=True), 0, -1)
+    embedding = graph.unit(graph.op("MatMul", pooled, projection))
+    graph.output("embedding", embedding, ["batch", projection.shape[1]])
+    return graph.model()
+
+
+def text_graph(tower: TextWeights) -> onnx.ModelProto:
+    """FP32 on every device. The end position is an input, as ArgMax over ids is fragile."""
+    graph = Graph()
+    layers, op, context = CompactFloatLayers(graph), graph.op, len(tower.positions)
+    tokens = graph.input("tokens", np.int32, ["batch", "length"])
+    ends = graph.input("ends", np.int32, ["batch"])
+    length = graph.slice(op("Shape", tokens), 0, 1, 2)
+
+    def up_to_length(values: str | Array, axis: int) -> str:
+        return op("Slice", values, integers(0), length, integers(axis))
+
+    x = graph.cast(op("Gather", tower.tokens.astype(np.float16), tokens), np.float32)
+    x = op("Add", x, up_to_length(tower.positions, 0))
+    causal = np.triu(np.full((context, context), -1e9, np.float32), k=1)
+    x = layers.transformer(x, tower.transformer, mask=up_to_length(up_to_length(causal, 0), 1))
+    places = up_to_length(np.arange(context, dtype=np.int32), 0)
+    is_end = graph.cast(op("Equal", graph.reshape(ends, -1, 1, 1), places), np.float32)
+    pooled = layers.norm(graph.reshape(op("MatMul", is_end, x), 0, -1), tower.last_norm)
+    embedding = graph.unit(op("MatMul", pooled, tower.projection))
+    graph.output("embedding", embedding, ["batch", tower.projection.shape[1]])
+    return graph.model()

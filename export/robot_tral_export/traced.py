@@ -1,0 +1,63 @@
+"""Export any torch image encoder by tracing it. Plain ViTs take the faster road in `towers`."""
+
+import copy
+from collections.abc import Sequence
+
+import onnx
+import torch
+from onnxscript.onnx_opset import opset18 as op
+from torch.onnx import ONNXProgram
+
+from robot_tral_export.graph import IR_VERSION, OPSET
+from robot_tral_export.towers import Device
+
+
+class _FromPixels(torch.nn.Module):
+    def __init__(
+        self,
+        encoder: torch.nn.Module,
+        mean: Sequence[float],
+        std: Sequence[float],
+        dtype: torch.dtype,
+    ) -> None:
+        super().__init__()
+        self.encoder = copy.deepcopy(encoder).to(dtype)
+        self.mean = 255 * torch.tensor(mean).reshape(3, 1, 1)
+        self.gain = 1 / (255 * torch.tensor(std).reshape(3, 1, 1))
+        self.dtype = dtype
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        # TensorRT takes a uint8 input only when its first node is a Cast.
+        normalised = (pixels.float().permute(0, 3, 1, 2) - self.mean) * self.gain
+        return torch.nn.functional.normalize(self.encoder(normalised.to(self.dtype)).float())
+
+
+def traced_graph(
+    encoder: torch.nn.Module, size: int, mean: Sequence[float], std: Sequence[float], device: Device
+) -> onnx.ModelProto:
+    """FP32 for the CPU, FP16 for the GPU."""
+    dtype = torch.float32 if device == "cpu" else torch.float16
+    program = torch.onnx.export(
+        _FromPixels(encoder, mean, std, dtype).eval(),
+        (torch.zeros(2, size, size, 3, dtype=torch.uint8),),
+        input_names=["pixels"],
+        output_names=["embedding"],
+        dynamic_shapes=({0: "batch"},),
+        opset_version=OPSET,
+        custom_translation_table={torch.ops.aten.scaled_dot_product_attention.default: _attention},
+        verbose=False,
+    )
+    assert isinstance(program, ONNXProgram)
+    model = program.model_proto
+    model.ir_version = IR_VERSION
+    for node in model.graph.node:
+        del node.metadata_props[:]  # Stack traces, with the paths of this machine.
+    return model
+
+
+def _attention(query, key, value, mask=None, dropout=0.0, is_causal=False, scale=None, **_):  # type: ignore[no-untyped-def]
+    """Plain attention, scaling the query once: TensorRT 10.4 to 10.7 break the stock spelling."""
+    *outer, rows, columns = range(len(key.shape))
+    factor = op.CastLike(scale or query.shape[-1] ** -0.5, query)
+    scores = op.MatMul(op.Mul(query, factor), op.Transpose(key, perm=[*outer, columns, rows]))
+    return op.MatMul(op.Softmax(scores if mask is None else op.Add(scores, mask), axis=-1), value)
