@@ -1,0 +1,55 @@
+"""The commands, and the one place where faults become messages."""
+
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from robot_cli.commands import export, find, memory, plan, run
+from robot_cli.output import tell
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (export.export, plan.plan, run.run, find.find):
+    app.command()(command)
+app.add_typer(memory.app, name="memory")
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(version("robot-tral"))
+        raise typer.Exit
+
+
+@app.callback()
+def _robot_tral(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Teach a robot a task's objects with a few questions, then find them."""
+
+
+def main() -> None:
+    # A service manager's stop should tidy up just as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="robot-tral")
+    except OSError as error:
+        place = error.filename or "The disk"
+        tell(f"Error: {place} cannot be used ({error.strerror}). Check its space and permissions.")
+        sys.exit(1)
+    except Exception as error:
+        from robot_tral import RobotTralError
+
+        if not isinstance(error, RobotTralError):
+            raise
+        tell(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,38 @@
+"""robot-tral export"""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from robot_cli import options
+from robot_cli.output import emit, say
+
+
+def export(
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="An open_clip model: ViT-B-16, NAME:TAG, NAME:FILE, hf-hub:ID or a folder. "
+            "Default: the bundle's own, or OpenAI's ViT-B-32.",
+        ),
+    ] = None,
+    models: options.Models = None,
+    memory: options.IgnoredMemory = None,
+    json: options.Json = False,
+) -> None:
+    """Download the models and write the ONNX bundle."""
+    import robot_tral_export
+    from robot_cli.progress import ShownProgress
+
+    with closing(ShownProgress()) as progress:
+        result = robot_tral_export.export(models, encoder, progress)
+    exported = {name: result.manifest.models[name] for name in result.converted}
+    if json:
+        parity = {name: model.parity for name, model in exported.items()}
+        emit(event="done", models=str(result.folder), converted=result.converted, parity=parity)
+        return
+    for name, model in exported.items():
+        say(f"{name}: {model.source} matches torch (least cosine {min(model.parity.values()):.4f})")
+    say(f"The bundle in {result.folder} is {'ready' if exported else 'up to date'}.")

@@ -1,0 +1,78 @@
+"""robot-tral find"""
+
+import re
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from robot_cli import options
+from robot_cli.output import emit, say
+
+if TYPE_CHECKING:
+    from robot_tral import Found
+
+
+def find(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Report only these objects.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Default: the last task taught.")
+    ] = None,
+    source: options.Source = None,
+    whole_frame: options.WholeFrame = False,
+    include_rejected: Annotated[
+        bool, typer.Option("--all", help="Also report objects that are not the task's.")
+    ] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each frame's result into this folder.")
+    ] = None,
+    models: options.Models = None,
+    memory: options.Memory = None,
+    json: options.Json = False,
+) -> None:
+    """Report where the task's objects are, a line for each frame."""
+    from robot_cli.progress import ShownProgress
+    from robot_tral import Robot, draw_result
+
+    with closing(ShownProgress()) as progress, Robot(models, memory, progress) as robot:
+        results = robot.find(
+            *names or (),
+            source=source,
+            task=task,
+            whole_frame=whole_frame,
+            include_rejected=include_rejected,
+        )
+        stems: Counter[str] = Counter()
+        with closing(results):
+            for result in results:
+                if save:
+                    save.mkdir(parents=True, exist_ok=True)
+                    draw_result(result).save(save / _file_name(result.frame, stems), quality=90)
+                if json:
+                    emit(frame=result.frame, objects=[_as_json(found) for found in result.objects])
+                else:
+                    listed = " | ".join(map(_as_text, result.objects))
+                    say(f"{result.frame}: {listed or 'nothing found'}")
+
+
+def _as_json(found: "Found") -> dict[str, object]:
+    confidence = float(f"{found.confidence:.6g}")
+    return {"name": found.name, "best": found.best, "confidence": confidence, "box": found.box}
+
+
+def _as_text(found: "Found") -> str:
+    name = found.name or f"(other; nearest {found.best})"
+    return f"{name}  {found.confidence:.2f}  box {','.join(map(str, found.box))}"
+
+
+def _file_name(frame: str, stems: Counter[str]) -> str:
+    """Never the name of the picture itself, nor of an earlier frame from another subfolder."""
+    if numbered := re.fullmatch(r"(.*)#(\d+)", frame):
+        return f"{Path(numbered[1]).stem[:50]}-{int(numbered[2]):06}.found.jpg"
+    stem = Path(frame).stem[:50]
+    stems[stem] += 1
+    return f"{stem}.found{'' if stems[stem] == 1 else f'-{stems[stem]}'}.jpg"

@@ -1,0 +1,33 @@
+"""robot-tral plan"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from robot_cli import options
+from robot_cli.output import emit, say, tell
+
+
+def plan(
+    task: options.TaskText,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", help="List exactly N objects, however unsure.")
+    ] = None,
+    models: options.IgnoredModels = None,
+    memory: options.IgnoredMemory = None,
+    json: options.Json = False,
+) -> None:
+    """List the objects that a task needs, best first."""
+    import robot_tral
+
+    result = robot_tral.plan(task, top)
+    if json:
+        emit(**asdict(result))
+        return
+    if not result.understood:
+        tell(
+            f'I do not know what "{result.task}" needs. Name its objects with `run --objects a,b`.'
+        )
+    for planned in result.objects:
+        say(f"{planned.score:.2f}  {planned.name}")

@@ -1,0 +1,65 @@
+"""robot-tral run"""
+
+import sys
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from robot_cli import options
+
+
+def run(
+    task: options.TaskText,
+    objects: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The task's objects, in place of the plan.")
+    ] = None,
+    source: options.Source = None,
+    budget: Annotated[
+        int, typer.Option(metavar="N", help="The most questions to ask. 0 only records the task.")
+    ] = 20,
+    strategy: Annotated[
+        str, typer.Option(metavar="NAME", help="How to choose questions: default or clip-sim.")
+    ] = "default",
+    whole_frame: options.WholeFrame = False,
+    models: options.Models = None,
+    memory: options.Memory = None,
+    json: options.Json = False,
+) -> None:
+    """Teach a task's objects by answering questions."""
+    from robot_cli.console import ConsoleTeacher, agree_on_objects
+    from robot_cli.json_teacher import JsonTeacher
+    from robot_cli.pictures import PictureFiles
+    from robot_cli.progress import ShownProgress
+    from robot_tral import Robot
+    from robot_tral.sources import open_source
+    from robot_tral.tasks.names import checked_task
+
+    task = checked_task(task)
+    # A stray byte in an answer must not end the run; `tidy` drops it.
+    sys.stdin.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    with closing(ShownProgress()) as progress, Robot(models, memory, progress) as robot:
+        # Opened first, so that nobody edits a list only to hear that there is no camera.
+        frames = open_source(source, progress, sampled=True) if budget or source else None
+        names: str | tuple[str, ...] | None = objects
+        if objects is None and not json:
+            names = agree_on_objects(task, robot.objects_for(task))
+            if names is None:
+                return
+        teaching = robot.teach(
+            task,
+            source=frames,
+            objects=names if names != () else None,
+            budget=budget,
+            strategy=strategy,
+            whole_frame=whole_frame,
+        )
+        teacher = (JsonTeacher if json else ConsoleTeacher)(teaching, PictureFiles(robot.memory))
+        try:
+            teacher.teach()
+        except KeyboardInterrupt:
+            progress.close()
+            print(file=sys.stderr)
+            teacher.finish()
+            raise
+        teacher.finish()

@@ -1,0 +1,155 @@
+"""The dialogue with a person."""
+
+import sys
+from collections.abc import Callable
+
+from robot_cli.output import count, say
+from robot_cli.pictures import PictureFiles, TerminalPictures, can_show_pictures
+from robot_tral import (
+    Answer,
+    AnswerError,
+    Example,
+    Outcome,
+    Question,
+    Reply,
+    TaskError,
+    Teaching,
+    Verdict,
+)
+from robot_tral.questions.answers import parse_answer
+from robot_tral.tasks.editing import edited_objects, own_name
+from robot_tral.tasks.names import tidy
+
+_KEYS = (
+    "[y] yes  [name] correct me  [+name] add to the task  [x] not needed",
+    "[n] no  [b] bad box  [s] skip  [u] undo  [q] done",
+)
+
+
+def agree_on_objects(task: str, objects: tuple[str, ...]) -> tuple[str, ...] | None:
+    """None when the person quits."""
+    while True:
+        if objects:
+            say(f'For "{task}" I will look for: {", ".join(objects)}.')
+            say("[Enter] go  [+name / -name] change  [a, b, c] replace  [q] quit")
+        else:
+            say(f'I do not know what "{task}" needs. Type its objects, such as: cup, plate')
+        line = _read("> ")
+        word = tidy(line or "").casefold()
+        if word in ("q", "quit"):
+            return None
+        if line is None or (objects and word in ("", "y", "yes", "go", "ok")):
+            return objects
+        try:
+            objects = edited_objects(objects, line)
+        except TaskError as error:
+            say(str(error))
+
+
+class ConsoleTeacher:
+    def __init__(self, teaching: Teaching, files: PictureFiles) -> None:
+        self._teaching = teaching
+        self._files = files
+        self._terminal = TerminalPictures() if can_show_pictures() else None
+
+    def teach(self) -> None:
+        for question in self._teaching:
+            self._show(question)
+            outcome = self._take("> ", self._teaching.answer)
+            if outcome.reply is Reply.QUIT or not self._follow_up(outcome):
+                return
+        if self._teaching.asked < self._teaching.budget:
+            say("There is nothing new left to ask about.")
+
+    def finish(self) -> None:
+        held = count(self._teaching.answers, "answer")
+        say(
+            f"The memory holds {held}. Use them with `robot-tral find`, or run again to teach more."
+        )
+
+    def _show(self, question: Question) -> None:
+        say()
+        if self._terminal:
+            self._terminal.show(question)
+        else:
+            say(f"Picture: {self._files.save(question)}")
+        number = f"{question.number}/{question.budget}  "
+        say(number + question.text)
+        for keys in _KEYS:
+            say(" " * len(number) + keys)
+
+    def _follow_up(self, outcome: Outcome) -> bool:
+        """The first answer is already saved, so leaving here loses nothing. False to stop."""
+        if outcome.reply is Reply.NO:
+            outcome = self._take(
+                "What is it? [name / x / Enter] > ", self._name_it, blank=Reply.SKIP
+            )
+        example = outcome.example
+        if outcome.reply is Reply.NAME and example and self._is_first_outsider(example):
+            reply = self._yes_or_no(f'Does the task need "{example.name}"? [y/N] > ')
+            if reply is Reply.YES:
+                example = self._teaching.amend(Answer(Reply.NEEDED, example.name)).example
+            outcome = Outcome(reply, example, outcome.answers)
+        if example:
+            say(f"{'Undone' if outcome.reply is Reply.UNDO else 'Saved'}: {_describe(example)}.")
+        return outcome.reply is not Reply.QUIT
+
+    def _name_it(self, answer: Answer) -> Outcome:
+        if answer.reply in (Reply.SKIP, Reply.QUIT):
+            return Outcome(answer.reply, self._teaching.examples[-1], self._teaching.answers)
+        if answer.reply in (Reply.YES, Reply.UNDO):
+            raise AnswerError("Type the object's name, x if it is not needed, or Enter to go on.")
+        return self._teaching.amend(answer)
+
+    def _is_first_outsider(self, example: Example) -> bool:
+        alike = [
+            e for e in self._teaching.examples if (e.task, e.name) == (example.task, example.name)
+        ]
+        return example.verdict is Verdict.NOT_NEEDED and len(alike) == 1
+
+    def _take(
+        self, prompt: str, use: Callable[[Answer], Outcome], blank: Reply | None = None
+    ) -> Outcome:
+        while True:
+            try:
+                answer = _read_answer(prompt, blank)
+                if answer.reply is Reply.NAME and answer.name:
+                    answer = Answer(Reply.NAME, own_name(self._teaching.task.objects, answer.name))
+                return use(answer)
+            except AnswerError as error:
+                say(str(error))
+
+    def _yes_or_no(self, prompt: str) -> Reply:
+        while True:
+            try:
+                reply = _read_answer(prompt, Reply.NO).reply
+                if reply in (Reply.YES, Reply.NO, Reply.NOT_NEEDED, Reply.QUIT):
+                    return reply
+            except AnswerError:
+                pass
+            say("Type y or n.")
+
+
+def _read_answer(prompt: str, blank: Reply | None) -> Answer:
+    line = _read(prompt)
+    if line is None:
+        return Answer(Reply.QUIT)
+    return Answer(blank) if blank and not tidy(line) else parse_answer(line)
+
+
+def _read(prompt: str) -> str | None:
+    try:
+        line = input(prompt)
+    except EOFError:
+        line = None
+    if line is None or not sys.stdin.isatty():
+        say(line or "")
+    return line
+
+
+def _describe(example: Example) -> str:
+    if example.verdict is Verdict.NAMED:
+        return f"{example.name}{', now part of the task' if example.joined_task else ''}"
+    if example.verdict is Verdict.WRONG_GUESS:
+        return f"not {example.guess}"
+    return ", ".join(filter(None, (example.name, example.verdict.value)))

@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Models = Annotated[
+    Path | None,
+    Option(
+        "--models",
+        metavar="DIR",
+        help="The model bundle. Default: $ROBOT_TRAL_MODELS, or in your data folder.",
+    ),
+]
+Memory = Annotated[
+    Path | None,
+    Option(
+        "--memory",
+        metavar="DIR",
+        help="Where answers are kept. Default: $ROBOT_TRAL_MEMORY, or in your data folder.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
+TaskText = Annotated[
+    str, Option("--task", metavar="TEXT", help='The task in words, such as "cereal breakfast".')
+]
+Source = Annotated[
+    str | None,
+    Option(
+        "--source",
+        metavar="SOURCE",
+        help="A camera (0, /dev/video2), picture, folder, video, or demo. "
+        "Default: the first colour camera.",
+    ),
+]
+WholeFrame = Annotated[bool, Option("--whole-frame", help="Treat each picture as one object.")]
+# So that a script can pass the same two folders to every command.
+IgnoredModels = Annotated[Path | None, Option("--models", hidden=True)]
+IgnoredMemory = Annotated[Path | None, Option("--memory", hidden=True)]

@@ -1,0 +1,1 @@
+"""Compare strategies and heads on labelled pictures, with a simulated teacher."""
