@@ -14,10 +14,9 @@ from PIL import Image
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral.errors import BundleError
-from robot_tral.tasks.descriptions import short_descriptions
-from robot_tral_export.original import Original, OriginalText
+from robot_tral_export.original import Original, OriginalImage, OriginalText
 from robot_tral_export.tokenizer import clip_tokenizer
-from robot_tral_export.towers import image_graph
+from robot_tral_export.towers import image_graph, text_graph
 from robot_tral_export.traced import traced_graph
 from robot_tral_export.weights import Block, Linear, State, TextWeights, Transformer, VisionTower
 
@@ -57,15 +56,12 @@ def load_clip(source: str) -> Original:
     if fit not in ("shortest", "squash"):
         raise BundleError(f"{source} pads its pictures, which is not supported. Choose another.")
     return Original(
-        PixelSpec(size, fit, config["interpolation"]),
-        graph,
-        see,
+        OriginalImage(PixelSpec(size, fit, config["interpolation"]), graph, see),
         OriginalText(
-            text,
+            partial(text_graph, text),
             clip_tokenizer(len(text.positions)),
             lambda texts: [ids[: ids.argmax() + 1].tolist() for ids in tokenize(list(texts))],
             embed,
-            short_descriptions,
         ),
     )
 

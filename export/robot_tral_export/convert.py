@@ -13,24 +13,25 @@ import transformers
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import File, Model, ModelName
 from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
 from robot_tral.perception.pixels import to_pixels
-from robot_tral.perception.text_tower import TextTower
 from robot_tral.progress import Progress
-from robot_tral.tasks.vocabulary import vocabulary
 from robot_tral_export import parity, samples
 from robot_tral_export.clip import load_clip
-from robot_tral_export.original import Original, OriginalText
+from robot_tral_export.minilm import load_minilm
+from robot_tral_export.original import Original, OriginalImage, OriginalText
 from robot_tral_export.owlvit import load_owlvit
-from robot_tral_export.recipes import Recipe, recipe_digest
+from robot_tral_export.recipes import Recipe, recipe_digest, vocabulary_texts
 from robot_tral_export.resnet import load_resnet
 from robot_tral_export.staging import Staging
-from robot_tral_export.towers import DEVICES, text_graph
+from robot_tral_export.towers import DEVICES
 
 _LOADERS: dict[ModelName, Callable[[str], Original]] = {
     "clip": load_clip,
     "resnet": load_resnet,
     "detector": load_owlvit,
+    "sentences": load_minilm,
 }
 _NAMES_PER_STEP = 100
 
@@ -47,10 +48,10 @@ class Conversion:
     def run(self) -> Model:
         with _quiet_libraries():
             original = self._load()
-            reference = self._write_image_graphs(original)
+            reference = self._write_image_graphs(original.image) if original.image else {}
             if original.text:
                 tower = self._write_text_graphs(original.text)
-                self._write_vocabulary(tower, original.text)
+                self._write_vocabulary(tower)
                 reference["texts"] = np.array(samples.TEXTS)
                 reference["text_embeddings"] = original.text.embed(samples.TEXTS)
         self._write_arrays("reference", reference)
@@ -58,7 +59,7 @@ class Conversion:
             source=self._recipe.source,
             licence=self._recipe.licence,
             recipe=recipe_digest(self._name, self._recipe),
-            pixels=original.pixels,
+            pixels=original.image.pixels if original.image else None,
             files=self._files,
             parity=self._cosines,
         )
@@ -77,14 +78,14 @@ class Conversion:
                 "machine reaches huggingface.co; or export elsewhere and copy the bundle."
             ) from error
 
-    def _write_image_graphs(self, original: Original) -> dict[str, Array]:
+    def _write_image_graphs(self, original: OriginalImage) -> dict[str, Array]:
         label = f"{self._name}: image graphs"
         self._progress.step(label, 0, len(DEVICES))
         pictures = samples.scenes() if self._name == "detector" else samples.views()
         pixels, expected = to_pixels(pictures, original.pixels), original.see(pictures)
         for done, device in enumerate(DEVICES, 1):
             role = f"{device}_image"
-            graph = self._write_graph(role, original.image_graph(device).SerializeToString())
+            graph = self._write_graph(role, original.graph(device).SerializeToString())
             self._require(role, parity.image_cosine(graph, pixels, expected))
             self._progress.step(label, done, len(DEVICES))
         return {"pixels": pixels, **{f"output_{i}": output for i, output in enumerate(expected)}}
@@ -95,7 +96,7 @@ class Conversion:
         tokenizer = self._write(
             "tokenizer", f"data/{self._name}_tokenizer.json", text.tokenizer.to_str().encode()
         )
-        content = text_graph(text.weights).SerializeToString()
+        content = text.graph().SerializeToString()
         for done, device in enumerate(DEVICES, 1):
             role = f"{device}_text"
             tower = TextTower(Engine(self._write_graph(role, content)), tokenizer)
@@ -103,12 +104,13 @@ class Conversion:
             self._progress.step(label, done, len(DEVICES))
         return tower
 
-    def _write_vocabulary(self, tower: TextTower, text: OriginalText) -> None:
-        label, names = f"{self._name}: vocabulary", list(vocabulary().entries)
+    def _write_vocabulary(self, tower: TextTower) -> None:
+        texts = vocabulary_texts(self._name)
+        label, names = f"{self._name}: vocabulary", list(texts)
         embeddings = []
         for start in range(0, len(names), _NAMES_PER_STEP):
             self._progress.step(label, start, len(names))
-            groups = [text.describe(name) for name in names[start : start + _NAMES_PER_STEP]]
+            groups = [texts[name] for name in names[start : start + _NAMES_PER_STEP]]
             embeddings.append(tower.embed_groups(groups))
         self._progress.step(label, len(names), len(names))
         arrays = {"names": np.array(names), "embeddings": np.concatenate(embeddings)}

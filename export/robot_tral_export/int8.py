@@ -73,12 +73,12 @@ class Int8Layers(FloatLayers):
         rotated = self.graph.op("MatMul", groups, self._mlp_rotation)
         return self._block_output(self.graph.reshape(rotated, 0, -1, len(linear.weight)), linear)
 
-    def _attend(
-        self, query: str, key: str, value: str, model: Transformer, mask: str | None
+    def attend(
+        self, query: str, key: str, value: str, width: int, heads: int, mask: str | None
     ) -> str:
         if mask is not None:
-            return super()._attend(query, key, value, model, mask)
-        return self.graph.runtime_op("MultiHeadAttention", query, key, value, num_heads=model.heads)
+            return super().attend(query, key, value, width, heads, mask)
+        return self.graph.runtime_op("MultiHeadAttention", query, key, value, num_heads=heads)
 
     def _product(self, x: str, step: np.float32, weight: Array, *bias: Array) -> str:
         levels, steps = quantise_weight(weight)

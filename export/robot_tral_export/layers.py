@@ -3,10 +3,8 @@
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral_export.graph import Graph, integers
+from robot_tral_export.graph import Graph
 from robot_tral_export.weights import Activation, Block, Linear, Norm, Transformer
-
-_NORM_EPSILON = 1e-5
 
 
 class FloatLayers:
@@ -24,9 +22,9 @@ class FloatLayers:
             x = self._block(x, block, model, mask, first_only and block is model.blocks[-1])
         return x
 
-    def norm(self, x: str, norm: Norm) -> str:
+    def norm(self, x: str, norm: Norm, epsilon: float = 1e-5) -> str:
         return self.graph.op(
-            "LayerNormalization", x, norm.gain, norm.bias, axis=-1, epsilon=_NORM_EPSILON
+            "LayerNormalization", x, norm.gain, norm.bias, axis=-1, epsilon=epsilon
         )
 
     def linear(self, x: str, linear: Linear) -> str:
@@ -55,11 +53,12 @@ class FloatLayers:
         normed = asking = self._block_input(x, block.attention_norm)
         if first_only:
             x, asking = (self.graph.slice(value, 1, 0, 1) for value in (x, normed))
-        attended = self._attend(
+        attended = self.attend(
             self._widening(asking, block.query),
             self._widening(normed, block.key),
             self._widening(normed, block.value),
-            model,
+            model.width,
+            model.heads,
             mask,
         )
         x = self.graph.op("Add", x, self._block_output(attended, block.attention_out))
@@ -80,14 +79,14 @@ class FloatLayers:
     def _mlp_output(self, x: str, linear: Linear) -> str:
         return self._block_output(x, linear)
 
-    def _attend(
-        self, query: str, key: str, value: str, model: Transformer, mask: str | None
+    def attend(
+        self, query: str, key: str, value: str, width: int, heads: int, mask: str | None
     ) -> str:
         """Plain attention, scaling the query once: TensorRT 10.4 to 10.7 break other spellings."""
-        op, head_width = self.graph.op, model.width // model.heads
+        op, head_width = self.graph.op, width // heads
 
         def by_head(x: str, order: list[int]) -> str:
-            return op("Transpose", self.graph.reshape(x, 0, 0, model.heads, head_width), perm=order)
+            return op("Transpose", self.graph.reshape(x, 0, 0, heads, head_width), perm=order)
 
         query = op("Mul", query, self.dtype(head_width**-0.5))
         scores = op("MatMul", by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1]))
@@ -95,7 +94,7 @@ class FloatLayers:
             scores = op("Add", scores, mask)
         mixed = op("MatMul", op("Softmax", scores, axis=-1), by_head(value, [0, 2, 1, 3]))
         merged = op("Transpose", mixed, perm=[0, 2, 1, 3])
-        return op("Reshape", merged, integers(0, 0, model.width))
+        return self.graph.reshape(merged, 0, 0, width)
 
 
 class CompactFloatLayers(FloatLayers):

@@ -10,24 +10,26 @@ from tokenizers import Tokenizer
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral_export.towers import Device
-from robot_tral_export.weights import TextWeights
+
+
+@dataclass(frozen=True)
+class OriginalImage:
+    pixels: PixelSpec
+    graph: Callable[[Device], onnx.ModelProto]
+    see: Callable[[Sequence[Image.Image]], list[Array]]
+    """The torch model's outputs after its own preprocessing, in the graph's order."""
 
 
 @dataclass(frozen=True)
 class OriginalText:
-    weights: TextWeights
+    graph: Callable[[], onnx.ModelProto]
     tokenizer: Tokenizer
     tokenize: Callable[[Sequence[str]], list[list[int]]]
     """The original tokenizer's ids, without padding."""
     embed: Callable[[Sequence[str]], Array]
-    describe: Callable[[str], Sequence[str]]
-    """The texts that stand for a vocabulary name."""
 
 
 @dataclass(frozen=True)
 class Original:
-    pixels: PixelSpec
-    image_graph: Callable[[Device], onnx.ModelProto]
-    see: Callable[[Sequence[Image.Image]], list[Array]]
-    """The torch model's outputs after its own preprocessing, in the graph's order."""
-    text: OriginalText | None = None
+    image: OriginalImage | None
+    text: OriginalText | None

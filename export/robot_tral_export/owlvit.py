@@ -12,11 +12,10 @@ from transformers import OwlViTForObjectDetection, OwlViTProcessor
 
 from robot_tral.arrays import Array, unit
 from robot_tral.engines.manifest import PixelSpec
-from robot_tral.tasks.descriptions import detector_queries
 from robot_tral_export.layers import FloatLayers
-from robot_tral_export.original import Original, OriginalText
+from robot_tral_export.original import Original, OriginalImage, OriginalText
 from robot_tral_export.tokenizer import clip_tokenizer
-from robot_tral_export.towers import Device, vision_layers, vision_tokens
+from robot_tral_export.towers import Device, text_graph, vision_layers, vision_tokens
 from robot_tral_export.weights import Block, State, TextWeights, Transformer, VisionTower
 
 
@@ -45,17 +44,14 @@ def load_owlvit(source: str) -> Original:
         pooled = model.owlvit.text_model(**tokens).pooler_output
         return unit(model.owlvit.text_projection(pooled).numpy())
 
-    box_bias = model.box_bias.numpy()
+    graph = partial(_detector_graph, vision, state, model.box_bias.numpy())
     return Original(
-        PixelSpec(vision.size, "squash", "bicubic"),
-        partial(_detector_graph, vision, state, box_bias),
-        see,
+        OriginalImage(PixelSpec(vision.size, "squash", "bicubic"), graph, see),
         OriginalText(
-            text,
+            partial(text_graph, text),
             clip_tokenizer(len(text.positions)),
             lambda texts: list(tokenize(list(texts)).input_ids),
             embed,
-            detector_queries,
         ),
     )
 

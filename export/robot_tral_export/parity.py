@@ -7,8 +7,8 @@ import numpy as np
 
 from robot_tral.arrays import Array, unit
 from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
-from robot_tral.perception.text_tower import TextTower
 from robot_tral_export.original import OriginalText
 from robot_tral_export.samples import TEXTS
 

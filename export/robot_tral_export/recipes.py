@@ -8,6 +8,7 @@ import msgspec
 
 from robot_tral.engines.manifest import ModelName
 from robot_tral.tasks.descriptions import detector_queries, short_descriptions
+from robot_tral.tasks.library import library_sentences
 from robot_tral.tasks.vocabulary import vocabulary
 
 # Raise this when the graphs change, so that `export` replaces earlier ones.
@@ -32,11 +33,17 @@ def load_recipes(encoder: str | None) -> dict[ModelName, Recipe]:
 
 def recipe_digest(name: ModelName, recipe: Recipe) -> str:
     """Changes whenever exporting this model again would give something else."""
-    describe = {"clip": short_descriptions, "detector": detector_queries}.get(name)
-    texts = [describe(entry) for entry in vocabulary().entries] if describe else []
     checkpoints = [file_digest(path) for path in _local_checkpoints(recipe.source)]
-    inputs = (_GRAPH_REVISION, recipe.source, checkpoints, texts)
+    inputs = (_GRAPH_REVISION, recipe.source, checkpoints, vocabulary_texts(name))
     return hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
+
+
+def vocabulary_texts(name: ModelName) -> dict[str, list[str]]:
+    """What is embedded at export: for each key, the texts whose mean stands for it."""
+    if name == "sentences":
+        return {text: [text] for text in library_sentences()}
+    describe = {"clip": short_descriptions, "detector": detector_queries}.get(name)
+    return {entry: describe(entry) for entry in vocabulary().entries} if describe else {}
 
 
 def file_digest(path: Path) -> str:

@@ -15,7 +15,7 @@ from robot_tral.arrays import Array, unit
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral.perception.pixels import to_pixels
 from robot_tral_export import samples
-from robot_tral_export.original import Original
+from robot_tral_export.original import Original, OriginalImage
 from robot_tral_export.towers import Device
 from robot_tral_export.traced import traced_graph
 
@@ -40,7 +40,7 @@ def load_resnet(source: str) -> Original:
     def see(pictures: Sequence[Image.Image]) -> list[Array]:
         return [unit(model(torch.stack([prepare(picture) for picture in pictures])).numpy())]
 
-    return Original(_PIXELS, image_graph, see)
+    return Original(OriginalImage(_PIXELS, image_graph, see), None)
 
 
 class _Calibration:

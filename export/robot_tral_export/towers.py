@@ -13,6 +13,7 @@ from robot_tral_export.weights import TextWeights, VisionTower
 
 Device: TypeAlias = Literal["cpu", "gpu"]
 DEVICES: tuple[Device, ...] = ("cpu", "gpu")
+MASKED = np.float32(-1e9)
 
 
 def vision_layers(device: Device) -> FloatLayers:
@@ -48,24 +49,38 @@ def image_graph(tower: VisionTower, projection: Array, device: Device) -> onnx.M
     return graph.model()
 
 
+class TextInput:
+    """The inputs of every text graph, which runs in FP32 on every device.
+
+    `ends` gives each text's last position, because ArgMax over the ids is fragile on TensorRT.
+    """
+
+    def __init__(self, token_table: Array, positions: Array) -> None:
+        self.layers = CompactFloatLayers(Graph())
+        graph, op = self.layers.graph, self.layers.graph.op
+        tokens = graph.input("tokens", np.int32, ["batch", "length"])
+        self.ends = graph.reshape(graph.input("ends", np.int32, ["batch"]), -1, 1, 1)
+        self._length = graph.slice(op("Shape", tokens), 0, 1, 2)
+        self.places = self.up_to_length(np.arange(len(positions), dtype=np.int32), 0)
+        embedded = graph.cast(op("Gather", token_table.astype(np.float16), tokens), np.float32)
+        self.embedded = op("Add", embedded, self.up_to_length(positions, 0))
+
+    def up_to_length(self, values: str | Array, axis: int) -> str:
+        return self.layers.graph.op("Slice", values, integers(0), self._length, integers(axis))
+
+    def pool(self, x: str, is_chosen: str) -> str:
+        """The sum of the chosen tokens."""
+        graph = self.layers.graph
+        return graph.reshape(graph.op("MatMul", graph.cast(is_chosen, np.float32), x), 0, -1)
+
+
 def text_graph(tower: TextWeights) -> onnx.ModelProto:
-    """FP32 on every device. The end position is an input, as ArgMax over ids is fragile."""
-    graph = Graph()
-    layers, op, context = CompactFloatLayers(graph), graph.op, len(tower.positions)
-    tokens = graph.input("tokens", np.int32, ["batch", "length"])
-    ends = graph.input("ends", np.int32, ["batch"])
-    length = graph.slice(op("Shape", tokens), 0, 1, 2)
-
-    def up_to_length(values: str | Array, axis: int) -> str:
-        return op("Slice", values, integers(0), length, integers(axis))
-
-    x = graph.cast(op("Gather", tower.tokens.astype(np.float16), tokens), np.float32)
-    x = op("Add", x, up_to_length(tower.positions, 0))
-    causal = np.triu(np.full((context, context), -1e9, np.float32), k=1)
-    x = layers.transformer(x, tower.transformer, mask=up_to_length(up_to_length(causal, 0), 1))
-    places = up_to_length(np.arange(context, dtype=np.int32), 0)
-    is_end = graph.cast(op("Equal", graph.reshape(ends, -1, 1, 1), places), np.float32)
-    pooled = layers.norm(graph.reshape(op("MatMul", is_end, x), 0, -1), tower.last_norm)
-    embedding = graph.unit(op("MatMul", pooled, tower.projection))
+    text, context = TextInput(tower.tokens, tower.positions), len(tower.positions)
+    layers, graph = text.layers, text.layers.graph
+    causal = np.triu(np.full((context, context), MASKED, np.float32), k=1)
+    mask = text.up_to_length(text.up_to_length(causal, 0), 1)
+    x = layers.transformer(text.embedded, tower.transformer, mask=mask)
+    pooled = layers.norm(text.pool(x, graph.op("Equal", text.places, text.ends)), tower.last_norm)
+    embedding = graph.unit(graph.op("MatMul", pooled, tower.projection))
     graph.output("embedding", embedding, ["batch", tower.projection.shape[1]])
     return graph.model()

@@ -14,14 +14,14 @@ def plan(
     top: Annotated[
         int | None, typer.Option(metavar="N", help="List exactly N objects, however unsure.")
     ] = None,
-    models: options.IgnoredModels = None,
+    models: options.Models = None,
     memory: options.IgnoredMemory = None,
     json: options.Json = False,
 ) -> None:
     """List the objects that a task needs, best first."""
     import robot_tral
 
-    result = robot_tral.plan(task, top)
+    result = robot_tral.plan(task, top, models)
     if json:
         emit(**asdict(result))
         return

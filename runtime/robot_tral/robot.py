@@ -32,7 +32,7 @@ class Robot:
         memory: PathLike | None = None,
         progress: Progress | None = None,
     ) -> None:
-        bundle = Bundle(models_folder(models))
+        self._bundle = bundle = Bundle(models_folder(models))
         self.memory = memory_folder(memory)
         self._progress = progress or Progress()
         with ExitStack() as resources:
@@ -48,7 +48,7 @@ class Robot:
     def objects_for(self, task: str) -> tuple[str, ...]:
         """The objects that `task` was taught with, or else its plan. Empty if not understood."""
         known = self._store.task(checked_task(task))
-        return known.objects if known else plan(task).names
+        return known.objects if known else plan(task, models=self._bundle.folder).names
 
     def teach(
         self,

@@ -17,6 +17,7 @@ from robot_tral.engines.manifest import (
     PixelSpec,
 )
 from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
 
 
@@ -60,19 +61,26 @@ class Bundle:
             raise _damaged(self.folder, f"{file.path} is missing or cut short")
         return path
 
-    def arrays(self, model: ModelName, role: str) -> dict[str, Array]:
-        path = self.path(model, role)
+    def vocabulary(self, model: ModelName) -> dict[str, Array]:
+        """The text embeddings that were computed at export."""
+        path = self.path(model, "vocabulary")
         try:
             with np.load(path, allow_pickle=False) as arrays:
-                return dict(arrays)
+                return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
         except (ValueError, zipfile.BadZipFile, zlib.error) as error:
             raise _damaged(self.folder, f"{path.name}: {error}") from error
 
     def engine(self, model: ModelName, tower: str) -> Engine:
         return Engine(self.path(model, f"cpu_{tower}"))
 
+    def text_tower(self, model: ModelName) -> TextTower:
+        return TextTower(self.engine(model, "text"), self.path(model, "tokenizer"))
+
     def pixels(self, model: ModelName) -> PixelSpec:
-        return self.manifest.models[model].pixels
+        pixels = self.manifest.models[model].pixels
+        if pixels is None:
+            raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s preprocessing")
+        return pixels
 
     def identity(self, *models: ModelName) -> str:
         """Equal identities give embeddings that can be compared, so caches are keyed on it."""

@@ -7,8 +7,8 @@ from msgspec import Struct
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 
-ModelName: TypeAlias = Literal["clip", "resnet", "detector"]
-MODEL_NAMES: tuple[ModelName, ...] = ("clip", "resnet", "detector")
+ModelName: TypeAlias = Literal["clip", "resnet", "detector", "sentences"]
+MODEL_NAMES: tuple[ModelName, ...] = ("clip", "resnet", "detector", "sentences")
 
 
 class File(Struct, frozen=True):
@@ -30,7 +30,7 @@ class Model(Struct, frozen=True):
     licence: str
     recipe: str
     """A digest of all that went into the export, which tells when it is out of date."""
-    pixels: PixelSpec
+    pixels: PixelSpec | None
     files: dict[str, File]
     parity: dict[str, float]
     """The least cosine between each graph's output and that of its torch original."""

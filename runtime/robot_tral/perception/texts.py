@@ -17,7 +17,7 @@ class Texts:
     def __init__(self, bundle: Bundle, cache: Cache) -> None:
         self._bundle = bundle
         self._cache = cache
-        clip, detector = (self._stored_vocabulary(model) for model in ("clip", "detector"))
+        clip, detector = bundle.vocabulary("clip"), bundle.vocabulary("detector")
         # A bundle from another release may know other names.
         self.entries = [
             entry
@@ -44,20 +44,12 @@ class Texts:
 
     def _embed(self, model: ModelName, groups: list[list[str]]) -> Array:
         def compute(missing: list[str]) -> list[bytes]:
-            # Imported and loaded only here, so that a known task pays for neither.
-            from robot_tral.perception.text_tower import TextTower
-
-            engine = self._bundle.engine(model, "text")
-            tower = TextTower(engine, self._bundle.path(model, "tokenizer"))
+            tower = self._bundle.text_tower(model)  # Loaded only here, and let go at once.
             return [row.astype("<f4").tobytes() for row in tower.embed(missing)]
 
         texts = [text for group in groups for text in group]
         stored = self._cache.fetch(f"text {self._bundle.identity(model)}", texts, compute)
         return np.frombuffer(stored, "<f4").reshape(len(groups), len(groups[0]), -1)
-
-    def _stored_vocabulary(self, model: ModelName) -> dict[str, Array]:
-        arrays = self._bundle.arrays(model, "vocabulary")
-        return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
 
 
 class TaskTexts:

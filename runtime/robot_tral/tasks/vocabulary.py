@@ -59,7 +59,6 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
-    tables = (files("robot_tral_models") / "vocabulary").iterdir()
     return Vocabulary(
         Entry(
             name=row["name"],
@@ -69,10 +68,15 @@ def vocabulary() -> Vocabulary:
             uses=split_list(row["uses"]),
             looks=split_list(row["looks"]),
         )
-        for table in sorted(tables, key=lambda table: table.name)
-        if table.name.endswith(".csv")
-        for row in csv.DictReader(table.read_text("utf-8").splitlines())
+        for row in read_tables("vocabulary")
     )
+
+
+def read_tables(folder: str) -> Iterator[dict[str, str]]:
+    tables = (files("robot_tral_models") / folder).iterdir()
+    for table in sorted(tables, key=lambda table: table.name):
+        if table.name.endswith(".csv"):
+            yield from csv.DictReader(table.read_text("utf-8").splitlines())
 
 
 def split_list(field: str) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ class TextTower:
     def embed(self, texts: Sequence[str]) -> Array:
         """A unit vector for each text."""
         tokens = self.tokenize(texts)
-        # Attention is causal, so a batch needs padding only up to its longest text.
+        # Padding changes no result, so texts of like length go together to need less of it.
         order = np.argsort([len(ids) for ids in tokens], kind="stable")
         batches = [
             self._run([tokens[index] for index in order[start : start + _BATCH]])

@@ -1,0 +1,36 @@
+"""The tasks that the robot knows, and the sentences by which a new task is matched to them."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from robot_tral.tasks.vocabulary import Entry, read_tables, split_list, vocabulary
+
+
+@dataclass(frozen=True)
+class LibraryTask:
+    phrasings: tuple[str, ...]
+    objects: tuple[str, ...]
+    """The most essential comes first."""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.phrasings[0]}: {', '.join(self.objects)}"
+
+
+@cache
+def library_tasks() -> tuple[LibraryTask, ...]:
+    rows = read_tables("tasks")
+    return tuple(LibraryTask(split_list(row["task"]), split_list(row["objects"])) for row in rows)
+
+
+def movable_objects() -> list[Entry]:
+    return [entry for entry in vocabulary().entries.values() if entry.kind == "object"]
+
+
+def purpose(entry: Entry) -> str:
+    return f"{entry.name} for {', '.join(entry.uses)}"
+
+
+def library_sentences() -> list[str]:
+    tasks = (text for task in library_tasks() for text in (*task.phrasings, task.summary))
+    return [*tasks, *map(purpose, movable_objects())]
