@@ -57,9 +57,19 @@ class ConsoleTeacher:
             self._show(question)
             outcome = self._take("> ", self._teaching.answer)
             if outcome.reply is Reply.QUIT or not self._follow_up(outcome):
-                return
-        if self._teaching.asked < self._teaching.budget:
-            say("There is nothing new left to ask about.")
+                self._teaching.stop()
+        say()
+        if self._teaching.asked < self._teaching.budget and not self._teaching.was_stopped:
+            say("Nothing that I saw is worth another question.")
+        report = self._teaching.report()
+        for heading, names in (
+            ("I know", report.known),
+            ("I still confuse", [f"{first} with {second}" for first, second in report.confused]),
+            ("I think I saw, but was not taught", report.unconfirmed),
+            ("I never saw", report.never_seen),
+        ):
+            if names and self._teaching.budget:
+                say(f"{heading}: {', '.join(names)}.")
 
     def finish(self) -> None:
         held = count(self._teaching.answers, "answer")

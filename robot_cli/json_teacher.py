@@ -1,6 +1,7 @@
 """The dialogue with another program: events out, one answer a line in."""
 
 import sys
+from dataclasses import asdict
 
 from robot_cli.output import emit
 from robot_cli.pictures import PictureFiles
@@ -21,6 +22,7 @@ class JsonTeacher:
                 emit(event="undone", answers=outcome.answers)
             elif outcome.example:
                 emit(event="saved", answers=outcome.answers)
+        emit(event="report", **asdict(self._teaching.report()))
 
     def finish(self) -> None:
         emit(event="done", answers=self._teaching.answers, asked=self._teaching.asked)

@@ -34,6 +34,14 @@ Source = Annotated[
         "Default: the first colour camera.",
     ),
 ]
+Head = Annotated[
+    str,
+    Option(
+        "--head",
+        metavar="NAME",
+        help="The classifier: default, fitted-descriptions, linear-clip or linear-resnet.",
+    ),
+]
 WholeFrame = Annotated[bool, Option("--whole-frame", help="Treat each picture as one object.")]
 # So that a script can pass the same two folders to every command.
 IgnoredModels = Annotated[Path | None, Option("--models", hidden=True)]

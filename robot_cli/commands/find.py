@@ -30,6 +30,7 @@ def find(
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each frame's result into this folder.")
     ] = None,
+    head: options.Head = "default",
     models: options.Models = None,
     memory: options.Memory = None,
     json: options.Json = False,
@@ -45,6 +46,7 @@ def find(
             task=task,
             whole_frame=whole_frame,
             include_rejected=include_rejected,
+            head=head,
         )
         stems: Counter[str] = Counter()
         with closing(results):

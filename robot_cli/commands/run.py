@@ -16,11 +16,20 @@ def run(
     ] = None,
     source: options.Source = None,
     budget: Annotated[
-        int, typer.Option(metavar="N", help="The most questions to ask. 0 only records the task.")
-    ] = 20,
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="How many questions to ask; 0 only records the task. "
+            "Default: until more would not help.",
+        ),
+    ] = None,
     strategy: Annotated[
-        str, typer.Option(metavar="NAME", help="How to choose questions: default or clip-sim.")
+        str,
+        typer.Option(
+            metavar="NAME", help="How to choose: default, clip-sim, random or uncertainty."
+        ),
     ] = "default",
+    head: options.Head = "default",
     whole_frame: options.WholeFrame = False,
     models: options.Models = None,
     memory: options.Memory = None,
@@ -40,7 +49,7 @@ def run(
     sys.stdin.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
     with closing(ShownProgress()) as progress, Robot(models, memory, progress) as robot:
         # Opened first, so that nobody edits a list only to hear that there is no camera.
-        frames = open_source(source, progress, sampled=True) if budget or source else None
+        frames = open_source(source, progress, sampled=True) if budget != 0 or source else None
         names: str | tuple[str, ...] | None = objects
         if objects is None and not json:
             names = agree_on_objects(task, robot.objects_for(task))
@@ -52,6 +61,7 @@ def run(
             objects=names if names != () else None,
             budget=budget,
             strategy=strategy,
+            head=head,
             whole_frame=whole_frame,
         )
         teacher = (JsonTeacher if json else ConsoleTeacher)(teaching, PictureFiles(robot.memory))

@@ -6,12 +6,14 @@ from robot_tral.errors import (
     AnswerError,
     BundleError,
     EngineError,
+    EvaluationError,
     RobotTralError,
     SourceError,
     StorageError,
     TaskError,
 )
 from robot_tral.finding import Found, Result
+from robot_tral.learning.report import Report
 from robot_tral.learning.strategies import Situation, Strategy
 from robot_tral.memory.records import Contents, Example, Task, Verdict
 from robot_tral.progress import Progress
@@ -28,6 +30,7 @@ __all__ = [
     "BundleError",
     "Contents",
     "EngineError",
+    "EvaluationError",
     "Example",
     "Found",
     "Outcome",
@@ -35,6 +38,7 @@ __all__ = [
     "Progress",
     "Question",
     "Reply",
+    "Report",
     "Result",
     "Robot",
     "RobotTralError",

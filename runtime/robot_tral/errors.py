@@ -27,3 +27,7 @@ class AnswerError(RobotTralError):
 
 class StorageError(RobotTralError):
     """The memory folder cannot be read or written."""
+
+
+class EvaluationError(RobotTralError):
+    """A labelled data set or an evaluation setting cannot be used."""

@@ -9,7 +9,7 @@ from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
-from robot_tral.learning.head import Head
+from robot_tral.learning.heads import Head
 from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.sources.frame import Source
 

@@ -4,12 +4,14 @@ from collections.abc import Generator, Iterable
 from contextlib import ExitStack
 from types import TracebackType
 
+from robot_tral.choices import choose
 from robot_tral.engines.bundle import Bundle
 from robot_tral.errors import TaskError
 from robot_tral.finding import Result, find_objects
 from robot_tral.folders import PathLike, memory_folder, models_folder
+from robot_tral.learning.heads import HEADS
 from robot_tral.learning.knowledge import Knowledge
-from robot_tral.learning.strategies import Strategy, strategy_named
+from robot_tral.learning.strategies import STRATEGIES, Strategy
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.records import Contents, Task
 from robot_tral.memory.store import Store
@@ -20,7 +22,7 @@ from robot_tral.progress import Progress
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.tasks.names import checked_names, checked_task
 from robot_tral.tasks.planner import plan
-from robot_tral.teaching import DEFAULT_BUDGET, Teaching
+from robot_tral.teaching import Method, Teaching
 
 
 class Robot:
@@ -56,27 +58,27 @@ class Robot:
         *,
         source: SourceLike = None,
         objects: str | Iterable[str] | None = None,
-        budget: int = DEFAULT_BUDGET,
+        budget: int | None = None,
         strategy: str | Strategy = "default",
+        head: str = "default",
         whole_frame: bool = False,
         seed: int = 0,
     ) -> Teaching:
-        """Record the task, and return its questions. `objects` replaces the plan."""
-        if budget < 0:
+        """Record the task, and return its questions. `objects` replaces the plan.
+
+        Without a `budget`, the questions stop when more would not help.
+        """
+        if budget is not None and budget < 0:
             raise TaskError(f"The budget is {budget}. Give 0 or more questions.")
         chosen = self._task(task, objects)
-        return Teaching(
-            self._knowledge,
-            chosen,
-            open_source(
-                [] if source is None and not budget else source, self._progress, sampled=True
-            ),
-            self._progress,
-            budget=budget,
-            strategy=strategy_named(strategy) if isinstance(strategy, str) else strategy,
-            whole_frame=whole_frame,
-            seed=seed,
-        )
+        if isinstance(strategy, str):
+            strategy = choose("strategy", strategy, STRATEGIES)
+        method = Method(strategy, choose("head", head, HEADS), budget, seed)
+        if source is None and budget == 0:
+            source = []  # Recording a task needs no camera.
+        frames = open_source(source, self._progress, sampled=True)
+        perceiver = Perceiver(self._models, whole_frame=whole_frame)
+        return Teaching(self._knowledge, chosen, frames, perceiver, method, self._progress)
 
     def find(
         self,
@@ -85,15 +87,18 @@ class Robot:
         task: str | None = None,
         whole_frame: bool = False,
         include_rejected: bool = False,
+        head: str = "default",
     ) -> Generator[Result, None, None]:
         """A result for each frame, for the last task taught unless told otherwise."""
         asked = checked_names(",".join(names))
-        head = self._knowledge.head(self._task_to_find(task, asked))
-        columns = {head.labeller.column(name) for name in asked}
+        taught = self._knowledge.head(self._task_to_find(task, asked), choose("head", head, HEADS))
+        columns = {taught.labeller.column(name) for name in asked}
         wanted: set[str | None] = {None} if include_rejected else set()
-        wanted.update(name for i, name in enumerate(head.task.objects) if i in columns or not asked)
+        wanted.update(
+            name for i, name in enumerate(taught.task.objects) if i in columns or not asked
+        )
         perceiver = Perceiver(self._models, whole_frame=whole_frame)
-        return find_objects(open_source(source, self._progress), perceiver, head, wanted)
+        return find_objects(open_source(source, self._progress), perceiver, taught, wanted)
 
     def contents(self) -> Contents:
         """How many answers the memory holds, and of which classes and tasks."""

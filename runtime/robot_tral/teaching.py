@@ -1,32 +1,43 @@
-"""The one teaching loop, which the console, the JSON stream and the Python API all drive."""
+"""The one teaching loop. The console, the JSON stream, the API and the evaluation all drive it."""
 
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.errors import AnswerError, SourceError
-from robot_tral.learning.candidates import Candidate, Candidates, View
-from robot_tral.learning.head import Points
+from robot_tral.learning.candidates import Candidate, Candidates
+from robot_tral.learning.heads import HeadMaker
 from robot_tral.learning.knowledge import Knowledge
+from robot_tral.learning.points import Points
+from robot_tral.learning.report import Report, make_report
+from robot_tral.learning.stopping import MOST_QUESTIONS, StoppingRule
 from robot_tral.learning.strategies import Situation, Strategy
 from robot_tral.memory.records import Example, Task, Verdict
-from robot_tral.perception.perceiver import Perceiver
+from robot_tral.perception.perceiver import Eye
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.meaning import interpret
 from robot_tral.questions.question import Question, phrase
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import to_jpeg
+from robot_tral.sources.pictures import read_picture, to_jpeg
 from robot_tral.tasks.names import task_key
 
-DEFAULT_BUDGET = 20
 _FINITE_CAPACITY = 100_000
 _LIVE_CAPACITY = 2_000
 _LIVE_PATIENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Method:
+    strategy: Strategy
+    head: HeadMaker
+    budget: int | None
+    """None lets the robot stop when more would not help."""
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -40,9 +51,9 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Turn:
-    question: Question
     candidate: Candidate
-    view: View
+    picture: bytes
+    features: Array
     blank: Example
     asked_at: float
 
@@ -55,36 +66,33 @@ class Teaching:
         knowledge: Knowledge,
         task: Task,
         source: Source,
+        eye: Eye,
+        method: Method,
         progress: Progress,
-        *,
-        budget: int,
-        strategy: Strategy,
-        whole_frame: bool,
-        seed: int,
     ) -> None:
-        self.budget = budget
+        self.budget = MOST_QUESTIONS if method.budget is None else method.budget
         self.asked = 0
-        self._knowledge, self._source, self._progress = knowledge, source, progress
-        self._strategy, self._whole_frame, self._seed = strategy, whole_frame, seed
-        self._perceiver = Perceiver(knowledge.models, whole_frame=whole_frame)
+        self.head = knowledge.head(task, method.head)
+        self._knowledge, self._source, self._eye = knowledge, source, eye
+        self._method, self._progress = method, progress
         capacity = _LIVE_CAPACITY if source.is_live else _FINITE_CAPACITY
         self._candidates = Candidates(knowledge.models.feature_type, capacity)
-        self._head = knowledge.head(task)
+        self._stopping = StoppingRule() if method.budget is None else None
         self._run = knowledge.store.start_run(task)
         self._points: Points | None = None
         self._open_turn: _Turn | None = None
         self._history: list[_Turn] = []
         self._ask_again: Candidate | None = None
-        self._has_quit = False
+        self.was_stopped = False
 
     @property
     def task(self) -> Task:
-        return self._head.task
+        return self.head.task
 
     @property
     def examples(self) -> Sequence[Example]:
         """The saved answers that bear on this task, oldest first."""
-        return self._head.examples
+        return self.head.examples
 
     @property
     def answers(self) -> int:
@@ -96,21 +104,18 @@ class Teaching:
         try:
             if not self._source.is_live:
                 self._read_to_end()
-            while self.asked < self.budget and not self._has_quit:
-                if self._source.is_live:
-                    self._look_for_something_new()
-                if not self._candidates.is_any_open():
+            while self.asked < self.budget and not self.was_stopped:
+                chosen = self._watch_and_choose() if self._source.is_live else self._choose()
+                if chosen is None:
                     break
-                self._open_turn = self._choose()
-                if self._open_turn:
-                    self.asked += 1
-                    yield self._open_turn.question
+                if question := self._ask(*chosen):
+                    yield question
                 if self._open_turn:
                     self.answer(Answer(Reply.SKIP))
         finally:
             self._source.frames.close()
         if self._source.is_live:
-            self._knowledge.remember_seen(self._candidates.features())
+            self._knowledge.remember_seen(self._candidates.features)
 
     def answer(self, line: str | Answer) -> Outcome:
         """Answer the open question. On return the answer is on disk and the head has learned it."""
@@ -119,7 +124,7 @@ class Teaching:
         if turn is None:
             raise AnswerError("No question is open. Take the next one before answering.")
         if answer.reply is Reply.QUIT:
-            self._has_quit = True
+            self.stop()
         elif answer.reply is Reply.UNDO:
             example = self._undo()
         else:
@@ -140,6 +145,15 @@ class Teaching:
             raise AnswerError("That answer changed the task's objects. Undo it with u instead.")
         return Outcome(answer.reply, self._save(answer, turn), self.answers)
 
+    def stop(self) -> None:
+        """Ask no more, as the answer `q` does."""
+        self.was_stopped = True
+
+    def report(self) -> Report:
+        """Which objects it knows, confuses, or never saw."""
+        points = self._placed()
+        return make_report(self.head, self.head.probabilities(points))
+
     def _read_to_end(self) -> None:
         label, count = "Looking", 0
         self._progress.step(label, 0, self._source.count)
@@ -150,69 +164,88 @@ class Teaching:
         if dropped := self._candidates.dropped:
             self._progress.note(f"The source is too long: its first {dropped} objects were let go.")
         if count:
-            self._knowledge.remember_seen(self._candidates.features())
+            self._knowledge.remember_seen(self._candidates.features)
+            self._placed()
 
-    def _look_for_something_new(self) -> None:
+    def _watch_and_choose(self) -> tuple[Candidate, Array] | None:
         deadline = time.monotonic() + _LIVE_PATIENCE_SECONDS
         for count, frame in enumerate(self._source.frames):
             self._look(frame)
-            if self._candidates.is_any_open() or time.monotonic() > deadline:
-                return
+            if (chosen := self._choose()) or time.monotonic() > deadline:
+                return chosen
             if count == 0:
                 self._progress.note(
                     f"Nothing new is in view. Show me more within {_LIVE_PATIENCE_SECONDS} s, "
                     "or press Ctrl-C to finish."
                 )
+        return self._choose()
 
     def _look(self, frame: Frame) -> None:
-        head = self._head
-        sightings = self._perceiver.see(frame.picture, head.texts, head.taught_boxes)
+        head = self.head
+        sightings = self._eye.see(frame.picture, head.texts, head.taught_boxes)
         answer_ids = [example.id for example in head.examples]
-        self._candidates.add(frame, sightings, answer_ids, head.example_features)
-        self._points = None
+        self._candidates.add(frame, sightings, answer_ids, head.known.features)
+        if any(sighting.is_new_view for sighting in sightings):
+            self._points = None
 
-    def _choose(self) -> _Turn | None:
-        candidates, features = self._candidates.all(), self._candidates.features()
-        if self._points is None:
-            self._head = self._knowledge.head(self.task, features)
-            self._points = self._head.place(features)
-        probabilities = self._head.probabilities(self._points)
-        is_open = np.array([candidate.is_open for candidate in candidates])
-        situation = Situation(
-            features, probabilities, is_open, self._points, self._head, self._seed
-        )
+    def _placed(self) -> Points:
+        features = self._candidates.features
+        if self._points is None or len(self._points.features) != len(features):
+            self.head = self._knowledge.head(self.task, self._method.head, features)
+            self._points = self.head.place(features)
+        return self._points
+
+    def _choose(self) -> tuple[Candidate, Array] | None:
+        """The candidate to ask about, and the head's belief about it."""
+        candidates = self._candidates.all
+        is_open = np.array([candidate.is_open for candidate in candidates], bool)
+        if not is_open.any():
+            return None
+        points = self._placed()
+        probabilities = self.head.probabilities(points)
         again, self._ask_again = self._ask_again, None
-        row = next((row for row, candidate in enumerate(candidates) if candidate is again), None)
-        if row is None:
-            row = np.flatnonzero(is_open)[np.asarray(self._strategy(situation))[is_open].argmax()]
-        return self._turn(candidates[row], probabilities[row])
+        if again and again in candidates:
+            return again, probabilities[again.row]
+        situation = Situation(
+            points.features,
+            probabilities,
+            is_open,
+            self.asked,
+            self.budget,
+            self._method.seed,
+            points,
+            self.head,
+        )
+        if self._stopping:
+            situation = replace(situation, is_open=self._stopping.useful(situation))
+        if not (rows := np.flatnonzero(situation.is_open)).size:
+            return None
+        row = rows[np.asarray(self._method.strategy(situation))[rows].argmax()]
+        return candidates[row], probabilities[row]
 
-    def _turn(self, candidate: Candidate, probabilities: Array) -> _Turn | None:
-        view, answer_id = candidate.view, uuid.uuid4().hex
+    def _ask(self, candidate: Candidate, probabilities: Array) -> Question | None:
+        view, answer_id, whole_frame = candidate.view, uuid.uuid4().hex, self._eye.whole_frame
         try:
-            picture = view.open()
+            picture = read_picture(view.picture)
         except SourceError as error:  # The file went away after it was read.
             self._progress.note(f"Skipped: {error}")
             candidate.closed_by = answer_id
             return None
         best = int(probabilities[:-1].argmax())
         guess, confidence = self.task.objects[best], float(probabilities[best])
-        text = phrase(
-            guess, is_likely=confidence >= probabilities[-1], whole_frame=self._whole_frame
-        )
-        question = Question(
-            self.asked + 1, self.budget, text, view.frame, view.box, guess, confidence, picture
-        )
+        text = phrase(guess, is_likely=confidence >= probabilities[-1], whole_frame=whole_frame)
         task = task_key(self.task.text)
-        blank = Example(
-            answer_id, task, view.frame, view.box, self._whole_frame, guess, Verdict.NAMED
+        blank = Example(answer_id, task, view.frame, view.box, whole_frame, guess, Verdict.NAMED)
+        features = self._candidates.features[[candidate.row]]
+        self._open_turn = _Turn(candidate, to_jpeg(picture), features, blank, time.time())
+        self.asked += 1
+        return Question(
+            self.asked, self.budget, text, view.frame, view.box, guess, confidence, picture
         )
-        return _Turn(question, candidate, view, blank, time.time())
 
     def _save(self, answer: Answer, turn: _Turn) -> Example:
-        example, held = interpret(answer, turn.blank, self._head), turn.view.picture
-        jpeg = held if isinstance(held, bytes) else to_jpeg(turn.question.picture)
-        self._knowledge.save(example, turn.view.features, self._run, jpeg, turn.asked_at)
+        example = interpret(answer, turn.blank, self.head)
+        self._knowledge.save(example, turn.features, self._run, turn.picture, turn.asked_at)
         self._relearn(example)
         return example
 
@@ -223,7 +256,7 @@ class Teaching:
             example, self._ask_again = self._saved(turn), turn.candidate
             self._candidates.reopen(turn.blank.id)
         else:
-            own = [e for e in self._head.examples if e.task == task_key(self.task.text)]
+            own = [e for e in self.examples if e.task == task_key(self.task.text)]
             if not own:
                 raise AnswerError("There is nothing to undo. Answer the question, or type q.")
             example = own[-1]
@@ -234,11 +267,11 @@ class Teaching:
         return example
 
     def _saved(self, turn: _Turn) -> Example | None:
-        return next((e for e in self._head.examples if e.id == turn.blank.id), None)
+        return next((e for e in self.examples if e.id == turn.blank.id), None)
 
     def _relearn(self, changed: Example) -> None:
         if changed.joined_task:
             task = self._knowledge.store.task(self.task.text) or self.task
-            self._head, self._points = self._knowledge.head(task), None
+            self.head, self._points = self._knowledge.head(task, self._method.head), None
         else:
-            self._knowledge.refit(self._head)
+            self._knowledge.refit(self.head)

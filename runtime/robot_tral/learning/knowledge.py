@@ -1,12 +1,11 @@
 """Derive a head from the memory."""
 
-import io
 from collections.abc import Sequence
 
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.learning.head import Head
+from robot_tral.learning.heads import Head, HeadMaker
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.records import Example, Task
 from robot_tral.memory.store import Store
@@ -29,9 +28,10 @@ class Knowledge:
         self._cache = cache
         self._progress = progress
         self._space = f"features {models.identity}"
+        self._rows: dict[str, bytes] = {}
 
-    def head(self, task: Task, newly_seen: Array | None = None) -> Head:
-        head = Head(task, TaskTexts(self.texts, task.objects), self._seen(newly_seen))
+    def head(self, task: Task, make_head: HeadMaker, newly_seen: Array | None = None) -> Head:
+        head = make_head(task, TaskTexts(self.texts, task.objects), self._seen(newly_seen))
         self.refit(head)
         return head
 
@@ -72,11 +72,15 @@ class Knowledge:
                 self._progress.step("Embedding saved answers again", done, len(missing))
             return rows
 
-        stored = self._cache.fetch(self._space, list(by_id), compute)
-        return np.frombuffer(stored, self.models.feature_type)
+        if new := [key for key in by_id if key not in self._rows]:
+            stored = np.frombuffer(
+                self._cache.fetch(self._space, new, compute), self.models.feature_type
+            )
+            self._rows.update(zip(new, (row.tobytes() for row in stored), strict=True))
+        return np.frombuffer(b"".join(self._rows[key] for key in by_id), self.models.feature_type)
 
     def _embed_again(self, example: Example) -> Array:
-        picture = read_picture(io.BytesIO(self.store.jpeg(example)))
+        picture = read_picture(self.store.jpeg(example))
         if example.whole_frame:
             return self.models.embed_whole(picture)
         return self.models.embed_again(picture, example.box)

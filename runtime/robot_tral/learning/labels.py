@@ -12,7 +12,7 @@ class Labeller:
     def __init__(self, task: Task) -> None:
         self._task = task_key(task.text)
         self._entries = [vocabulary().closest(name) for name in task.objects]
-        self._relatives: dict[str, list[bool]] = {}
+        self._allowed: dict[Example, Array] = {}
         self._columns = {name_key(name): column for column, name in enumerate(task.objects)}
 
     def column(self, name: str) -> int | None:
@@ -26,6 +26,11 @@ class Labeller:
 
     def allowed(self, example: Example) -> Array:
         """For each object, and then for anything else: could the example be that?"""
+        if example not in self._allowed:
+            self._allowed[example] = self._work_out_allowed(example)
+        return self._allowed[example]
+
+    def _work_out_allowed(self, example: Example) -> Array:
         allowed = np.zeros(len(self._entries) + 1, bool)
         if example.name and (column := self.column(example.name)) is not None:
             allowed[column] = True
@@ -43,7 +48,5 @@ class Labeller:
 
     def _related(self, name: str) -> list[bool]:
         """What another task called a mug may well be this task's cup."""
-        if name not in self._relatives:
-            related = vocabulary().related_to([name])
-            self._relatives[name] = [bool(e and e.name in related) for e in self._entries]
-        return self._relatives[name]
+        related = vocabulary().related_to([name])
+        return [bool(entry and entry.name in related) for entry in self._entries]

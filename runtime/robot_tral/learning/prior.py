@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from robot_tral.arrays import Array, log_sum_exp, unit
+from robot_tral.arrays import Array, log_sum_exp
+from robot_tral.learning.points import Points
 from robot_tral.perception.features import is_boxed
 from robot_tral.perception.models import detector_logits
 from robot_tral.perception.texts import TaskTexts
@@ -19,11 +20,10 @@ _DETECTOR_OFFSET = 2.7
 _DETECTOR_RIVAL_TRUST = 0.3
 
 
-def text_logits(task: TaskTexts, clip: Array) -> Array:
+def other_logit(task: TaskTexts, clip: Array) -> Array:
     """`clip` comes from `Surroundings.place`."""
-    names = _CLIP_TEMPERATURE * clip @ unit(task.descriptions.mean(axis=1)).T
-    everyday = _CLIP_TEMPERATURE * clip @ task.all.clip_vocabulary[task.is_other].T
-    return np.column_stack([names, log_sum_exp(everyday) - _TASK_HEAD_START])
+    everyday = (clip @ task.all.clip_vocabulary.T)[:, task.is_other]
+    return log_sum_exp(_CLIP_TEMPERATURE * everyday) - _TASK_HEAD_START
 
 
 def detector_evidence(task: TaskTexts, features: Array) -> Array:
@@ -32,18 +32,16 @@ def detector_evidence(task: TaskTexts, features: Array) -> Array:
         return np.zeros((len(features), len(task.objects)), np.float32)
     embeddings, scaling = features["box"], features["scaling"]
     names = detector_logits(embeddings, scaling, task.queries)
-    others = detector_logits(embeddings, scaling, task.all.detector_vocabulary[task.is_other])
+    others = detector_logits(embeddings, scaling, task.all.detector_vocabulary)[:, task.is_other]
     lead = names - others.max(axis=1, keepdims=True)
     evidence = _DETECTOR_TRUST * names + _DETECTOR_OFFSET + _DETECTOR_RIVAL_TRUST * lead
     return np.asarray(evidence * is_boxed(features)[:, None], np.float32)
 
 
-def prior_logits(text: Array, detector: Array, boxed: Array, clip: Array, met: Array) -> Array:
-    """`met` holds the embeddings of other objects' names that came up in answers."""
-    other = text[:, -1]
-    if len(met):
-        known_to_be_here = log_sum_exp(_CLIP_TEMPERATURE * clip @ met.T)
-        other = np.logaddexp(other, known_to_be_here + np.log(_MET_NAME_WEIGHT))
-    trust = np.where(boxed, _BOX_CLIP_TRUST, _WHOLE_FRAME_TRUST)[:, None]
-    objects = trust * (text[:, :-1] - other[:, None]) + detector
-    return np.column_stack([objects, np.zeros(len(objects))]).astype(np.float32)
+def prior_logits(points: Points, names: Array, met: Array) -> Array:
+    """CLIP's embeddings of the task's objects, and of the other names that answers brought up."""
+    logits = _CLIP_TEMPERATURE * points.text_cosines(np.concatenate([names, met]))
+    rivals = np.column_stack([points.other, logits[:, len(names) :] + np.log(_MET_NAME_WEIGHT)])
+    trust = np.where(is_boxed(points.features), _BOX_CLIP_TRUST, _WHOLE_FRAME_TRUST)[:, None]
+    lead = logits[:, : len(names)] - log_sum_exp(rivals.astype(np.float32))[:, None]
+    return np.column_stack([trust * lead + points.detector, np.zeros(len(lead))]).astype(np.float32)

@@ -1,6 +1,7 @@
 """Detect, track and embed the objects in one source's frames, doing no work twice."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -30,10 +31,18 @@ class Sighting:
     """False when the features were carried over from an earlier frame."""
 
 
+class Eye(Protocol):
+    """A `Perceiver`, or a replay of what one saw."""
+
+    whole_frame: bool
+
+    def see(self, picture: Image.Image, task: TaskTexts, taught: Array) -> list[Sighting]: ...
+
+
 class Perceiver:
     def __init__(self, models: ImageModels, *, whole_frame: bool) -> None:
         self._models = models
-        self._whole_frame = whole_frame
+        self.whole_frame = whole_frame
         self._tracker = Tracker()
         self._last: tuple[tuple[int, int], Array] | None = None
         self._sightings: list[Sighting] = []
@@ -44,7 +53,7 @@ class Perceiver:
         before = self._last[1] if self._last and self._last[0] == picture.size else None
         if before is not None and motion.is_still(before, thumbnail):
             return [replace(sighting, is_new_view=False) for sighting in self._sightings]
-        if self._whole_frame:
+        if self.whole_frame:
             features = self._models.embed_whole(picture)
             self._sightings = [Sighting(new_track_id(), Box(0, 0, *picture.size), features, True)]
         else:

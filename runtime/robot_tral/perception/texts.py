@@ -64,5 +64,10 @@ class TaskTexts:
         self.is_other = np.array([entry.name not in related for entry in texts.entries])
 
     @cached_property
+    def is_unfamiliar(self) -> Array:
+        """For each object, whether its name is outside the vocabulary."""
+        return np.array([self.all.row_of(name) is None for name in self.objects])
+
+    @cached_property
     def queries(self) -> Array:
         return self.all.queries(self.objects)

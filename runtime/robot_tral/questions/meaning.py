@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from robot_tral.errors import AnswerError
-from robot_tral.learning.head import Head
+from robot_tral.learning.heads import Head
 from robot_tral.memory.records import Example, Verdict
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.tasks.names import MAX_TASK_OBJECTS, name_key

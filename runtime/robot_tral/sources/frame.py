@@ -13,7 +13,7 @@ class Frame:
     """A picture's path, or `SOURCE#NUMBER` counting from 0."""
     picture: Image.Image
     """Upright and RGB."""
-    file: Path | None = None
+    stored: Path | bytes | None = None
     """Where the picture can be read again, so that it need not be held."""
 
 

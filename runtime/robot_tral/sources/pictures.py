@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Generator, Iterable, Sized
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -33,18 +33,20 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_picture(file: Path | IO[bytes]) -> Image.Image:
+def read_picture(file: Path | bytes) -> Image.Image:
+    name = str(file) if isinstance(file, Path) else "A stored picture"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
-            with Image.open(file, formats=_FORMATS) as picture:
-                _check_size(picture, str(file))
+            opened = file if isinstance(file, Path) else io.BytesIO(file)
+            with Image.open(opened, formats=_FORMATS) as picture:
+                _check_size(picture, name)
                 return _upright_rgb(picture)
     except UnidentifiedImageError:
         cause = "it is not in a known picture format"
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or str(error)
-    raise SourceError(f"{file} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
+    raise SourceError(f"{name} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
 
 
 def to_jpeg(picture: Image.Image) -> bytes:
@@ -59,7 +61,7 @@ def from_file(path: Path) -> Source:
 
 
 def from_folder(folder: Path, progress: Progress) -> Source:
-    paths = _list_pictures(folder, progress)
+    paths = list_pictures(folder, progress)
 
     def frames() -> Generator[Frame, None, None]:
         any_read = False
@@ -119,7 +121,7 @@ def _upright_rgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def _list_pictures(folder: Path, progress: Progress) -> list[Path]:
+def list_pictures(folder: Path, progress: Progress) -> list[Path]:
     def report(error: OSError) -> None:
         progress.note(f"Skipped: {error.filename} cannot be read ({error.strerror}).")
 

@@ -1,7 +1,5 @@
 """The sentences that stand for an object's name."""
 
-from itertools import islice
-
 from robot_tral.tasks.names import spoken
 from robot_tral.tasks.vocabulary import vocabulary
 
@@ -34,14 +32,15 @@ def short_descriptions(name: str) -> list[str]:
 
 
 def descriptions(name: str) -> list[str]:
-    """Fifteen varied sentences: the object's own looks and names, then those in other views."""
+    """Fifteen varied sentences: the object's own looks, names and settings, then general views."""
     entry = vocabulary().look_up(name)
     subjects = [_with_article(entry.name if entry else name)]
     if entry:
         subjects += [*entry.looks, *map(_with_article, entry.synonyms)]
     plain = [f"a photo of {subject}." for subject in subjects]
+    set_in = [f"a photo of {subjects[0]} {setting}." for setting in entry.settings] if entry else []
     viewed = [view.format(subjects[index % len(subjects)]) for index, view in enumerate(_VIEWS)]
-    return list(islice(plain + viewed, DESCRIPTION_COUNT))
+    return list(dict.fromkeys(plain + set_in + viewed))[:DESCRIPTION_COUNT]
 
 
 def detector_queries(name: str) -> list[str]:

@@ -20,7 +20,9 @@ class LibraryTask:
 @cache
 def library_tasks() -> tuple[LibraryTask, ...]:
     rows = read_tables("tasks")
-    return tuple(LibraryTask(split_list(row["task"]), split_list(row["objects"])) for row in rows)
+    return tuple(
+        LibraryTask(split_list(row["task"]), split_list(row["objects"])) for _, row in rows
+    )
 
 
 def movable_objects() -> list[Entry]:

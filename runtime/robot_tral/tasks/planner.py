@@ -12,10 +12,10 @@ from robot_tral.tasks.library import library_sentences, library_tasks, movable_o
 from robot_tral.tasks.mentions import errand_objects, mentioned_objects
 from robot_tral.tasks.names import checked_task, spoken
 
-_SUMMARY_SHARE = 0.75
-_VOTE_SHARPNESS = 12
+_SUMMARY_SHARE = 0.6
+_VOTE_SHARPNESS = 16
 _PURPOSE_SHARPNESS = 8
-_PURPOSE_WEIGHT = 0.4
+_PURPOSE_WEIGHT = 0.15
 
 _FAMILIAR_COSINE = 0.5
 _SHORT_LIST_SHARPNESS = 25

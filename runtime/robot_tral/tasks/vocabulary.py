@@ -20,6 +20,8 @@ class Entry:
     """`object`, `surface` (a table, a wall) or `part` (a handle, a label)."""
     uses: tuple[str, ...]
     looks: tuple[str, ...]
+    settings: tuple[str, ...]
+    """Poses and places that suit things of its area: "walking", "on a lab bench"."""
 
 
 class Vocabulary:
@@ -59,6 +61,7 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
+    settings = {row["area"]: split_list(row["settings"]) for _, row in read_tables("settings")}
     return Vocabulary(
         Entry(
             name=row["name"],
@@ -67,16 +70,19 @@ def vocabulary() -> Vocabulary:
             kind=row["kind"],
             uses=split_list(row["uses"]),
             looks=split_list(row["looks"]),
+            settings=settings[area],
         )
-        for row in read_tables("vocabulary")
+        for area, row in read_tables("vocabulary")
     )
 
 
-def read_tables(folder: str) -> Iterator[dict[str, str]]:
+def read_tables(folder: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row of each CSV file in `folder`, with the name of its file."""
     tables = (files("robot_tral_models") / folder).iterdir()
     for table in sorted(tables, key=lambda table: table.name):
         if table.name.endswith(".csv"):
-            yield from csv.DictReader(table.read_text("utf-8").splitlines())
+            rows = csv.DictReader(table.read_text("utf-8").splitlines())
+            yield from ((table.name.removesuffix(".csv"), row) for row in rows)
 
 
 def split_list(field: str) -> tuple[str, ...]:

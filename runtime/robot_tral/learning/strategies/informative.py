@@ -3,10 +3,10 @@
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.learning.head import kernel
+from robot_tral.learning.points import kernel
 from robot_tral.learning.strategies.situation import Situation
 
-_SHORTLIST = 500
+_SHORTLIST = 400
 _ANSWER_NOISE = 0.2
 _LEAST_DOUBT = 0.05
 _OWN_WORTH = 0.25
@@ -22,10 +22,11 @@ def most_informative(situation: Situation) -> Array:
     candidates = np.flatnonzero(situation.is_open)
     shortlist = candidates[np.argsort(-worth[candidates], kind="stable")[:_SHORTLIST]]
 
-    known, open_ones = situation.head.known.coordinates, situation.points.coordinates[shortlist]
-    shared = kernel(known, open_ones)
-    noisy = kernel(known, known) + _ANSWER_NOISE * np.eye(len(known), dtype=np.float32)
-    covariance = kernel(open_ones, open_ones) - shared.T @ np.linalg.solve(noisy, shared)
+    head, coordinates = situation.head, situation.points.coordinates.rows(shortlist)
+    shared = np.array([row[shortlist] for row in head.kernel_rows(situation.points)], np.float32)
+    shared = shared.reshape(-1, len(shortlist))
+    noisy = head.known_kernel + _ANSWER_NOISE * np.eye(len(shared), dtype=np.float32)
+    covariance = kernel(coordinates @ coordinates.T) - shared.T @ np.linalg.solve(noisy, shared)
 
     removed = worth[shortlist] @ covariance**2 / (np.diag(covariance) + _ANSWER_NOISE)
     scores = np.zeros(len(worth))

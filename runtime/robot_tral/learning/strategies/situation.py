@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from robot_tral.arrays import Array
-from robot_tral.learning.head import Head, Points
+from robot_tral.learning.heads import Head
+from robot_tral.learning.points import Points
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,17 @@ class Situation:
     """A column for each of the task's objects, and a last one for anything else."""
     is_open: Array
     """Whether the candidate may still be asked about."""
+    asked: int
+    budget: int
+    seed: int
     points: Points
     head: Head
-    seed: int
 
 
 Strategy: TypeAlias = Callable[[Situation], Array]
 """Scores every candidate. The open one with the highest score is asked about."""
+
+
+def uses_budget(strategy: Strategy) -> bool:
+    """A strategy that plans by `Situation.budget` says so with this attribute."""
+    return bool(getattr(strategy, "uses_budget", False))

@@ -1,0 +1,129 @@
+"""Read labelled pictures, however they are laid out."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from robot_tral.errors import EvaluationError
+from robot_tral.evaluation.datasets.cifar import is_cifar, read_cifar
+from robot_tral.evaluation.datasets.class_folders import read_class_folders
+from robot_tral.evaluation.datasets.coco import read_coco, read_json
+from robot_tral.evaluation.datasets.dataset import Dataset, Item, Label
+from robot_tral.folders import PathLike
+from robot_tral.progress import Progress
+from robot_tral.tasks.names import checked_names, name_key
+
+__all__ = ["Dataset", "Item", "Label", "load_dataset"]
+
+_POOL_NAMES = ("pool", "train", "training")
+_TEST_NAMES = ("test", "testing", "val", "valid", "validation")
+_TEST_SHARE = 0.3
+_DRAWN_TASKS = 3
+_DRAWN_TASK_SIZE = 5
+
+
+def load_dataset(
+    path: PathLike,
+    *,
+    test: PathLike | None = None,
+    tasks: Iterable[str | Iterable[str]] = (),
+    limit: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Dataset:
+    """Class folders, COCO boxes or CIFAR-10. `limit` caps the pictures in each split."""
+    root, progress = _existing(path), progress or Progress()
+    random = np.random.default_rng(seed)
+    if is_cifar(root):
+        pool, held_out = read_cifar(root)
+    else:
+        pool_path = _split_named(root, _POOL_NAMES)
+        test_path = _existing(test) if test else pool_path and _split_named(root, _TEST_NAMES)
+        pool = _read(pool_path or root, progress)
+        if test_path:
+            held_out = _read(test_path, progress)
+        else:
+            progress.note(f"There is no test split, so a random {_TEST_SHARE:.0%} is held out.")
+            is_held = random.permutation(len(pool)) < _TEST_SHARE * len(pool)
+            pool, held_out = (
+                [pool[row] for row in np.flatnonzero(rows)] for rows in (~is_held, is_held)
+            )
+
+    pool, held_out = (_sample(items, limit, random) for items in (pool, held_out))
+    kinds = {label.box is not None for item in (*pool, *held_out) for label in item.labels}
+    if not pool or not held_out or len(kinds) != 1:
+        raise EvaluationError(
+            f"{root} gives no pool and test set to compare. "
+            "Both need labelled pictures, as class folders or as COCO boxes."
+        )
+    named = [checked_names(task) for task in tasks] or _listed_tasks(root)
+    chosen = named or _drawn_tasks(pool, held_out, random)
+    _require_tested(chosen, held_out)
+    return Dataset(tuple(pool), tuple(held_out), tuple(chosen), has_boxes=kinds.pop())
+
+
+def _existing(path: PathLike) -> Path:
+    if not Path(path).expanduser().exists():
+        raise EvaluationError(
+            f"{path} does not exist. Give class folders, a COCO file or CIFAR-10."
+        )
+    return Path(path).expanduser().absolute()
+
+
+def _split_named(root: Path, names: Sequence[str]) -> Path | None:
+    children = {child.name.lower(): child for child in root.iterdir()} if root.is_dir() else {}
+    spellings = (name + suffix for name in names for suffix in (".json", ""))
+    return next((children[name] for name in spellings if name in children), None)
+
+
+def _read(path: Path, progress: Progress) -> list[Item]:
+    if path.is_file():
+        return read_coco(path)
+    tables = [file for file in path.glob("[!.]*.json") if file.name != "tasks.json"]
+    described = [file for file in tables if "coco" in file.name or "annotations" in file.name]
+    return read_coco(described[0]) if len(described) == 1 else read_class_folders(path, progress)
+
+
+def _sample(items: list[Item], limit: int | None, random: np.random.Generator) -> list[Item]:
+    if limit is not None and limit < 1:
+        raise EvaluationError(f"The limit is {limit} pictures. Give 1 or more.")
+    return [items[row] for row in np.sort(random.permutation(len(items))[:limit])]
+
+
+def _listed_tasks(root: Path) -> list[tuple[str, ...]]:
+    file = root / "tasks.json"
+    if not file.is_file():
+        return []
+    try:
+        return [checked_names(task) for task in msgspec.convert(read_json(file), list[list[str]])]
+    except msgspec.ValidationError as error:
+        raise EvaluationError(f'{file}: {error}. Write it as [["cup", "bowl"], ...].') from error
+
+
+def _drawn_tasks(
+    pool: list[Item], test: list[Item], random: np.random.Generator
+) -> list[tuple[str, ...]]:
+    """As in the paper, about half of the classes are relevant and the rest are clutter."""
+    tested = _classes(test)
+    names = sorted(name for key, name in _classes(pool).items() if key in tested)
+    size = min(_DRAWN_TASK_SIZE, max(len(names) // 2, 2), len(names))
+    drawn = (
+        sorted(random.choice(names, size, replace=False).tolist()) for _ in range(_DRAWN_TASKS)
+    )
+    return list(dict.fromkeys(map(checked_names, drawn)))
+
+
+def _require_tested(tasks: list[tuple[str, ...]], test: list[Item]) -> None:
+    tested = _classes(test)
+    choices = f"Choose --objects from: {', '.join(sorted(tested.values()))[:400]}."
+    if not all(tasks):
+        raise EvaluationError(f"A task has no objects. {choices}")
+    for name in (name for task in tasks for name in task):
+        if name_key(name) not in tested:
+            raise EvaluationError(f'"{name}" is in no test picture. {choices}')
+
+
+def _classes(items: list[Item]) -> dict[str, str]:
+    return {name_key(label.name): label.name for item in items for label in item.labels}

@@ -1,0 +1,45 @@
+"""A person who answers from the labels, and who can be told to err."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from robot_tral.boxes import Box, overlaps
+from robot_tral.evaluation.datasets import Item
+from robot_tral.evaluation.metrics import MATCH_OVERLAP
+from robot_tral.questions.answers import Answer, Reply
+from robot_tral.tasks.names import name_key
+
+
+class SimulatedTeacher:
+    def __init__(self, objects: Sequence[str], error_rate: float = 0, seed: int = 0) -> None:
+        self._objects = objects
+        self._columns = {name_key(name): column for column, name in enumerate(objects)}
+        self._error_rate = error_rate
+        self._seed = seed
+
+    def column_of(self, name: str) -> int:
+        """One past the task's objects for any other name."""
+        return self._columns.get(name_key(name), len(self._objects))
+
+    def truth(self, item: Item, box: Box) -> int:
+        best, column = MATCH_OVERLAP, len(self._objects)
+        for label in item.labels:
+            if self.column_of(label.name) < len(self._objects):
+                fit = overlaps(np.array([box]), np.array([label.box or box])).item()
+                if fit >= best:
+                    best, column = fit, self.column_of(label.name)
+        return column
+
+    def answer(self, item: Item, box: Box) -> Answer:
+        column, choices = self.truth(item, box), len(self._objects) + 1
+        # Seeded by the object, so that every strategy meets the same mistakes.
+        random = np.random.default_rng([self._seed, zlib.crc32(ascii((item.name, box)).encode())])
+        errs = random.random() < self._error_rate
+        if errs:
+            column = (column + int(random.integers(1, choices))) % choices
+        if column < len(self._objects):
+            return Answer(Reply.NAME, self._objects[column])
+        whole = [label.name for label in item.labels if label.box is None and not errs]
+        return Answer(Reply.NOT_NEEDED, whole[0] if whole else None)

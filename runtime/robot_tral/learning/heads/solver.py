@@ -1,0 +1,50 @@
+"""Penalised softmax regression, for answers that may leave several classes possible."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from robot_tral.arrays import Array, softmax
+
+_STEPS = 50
+
+
+def logit_gradient(logits: Array, allowed: Array) -> Array:
+    """Of the log-probability that each example is one of its allowed classes."""
+    return np.asarray(softmax(np.where(allowed, logits, -np.inf)) - softmax(logits))
+
+
+def climb(start: Array, step: Callable[[Array], Array]) -> Array:
+    """Follow `step` with momentum.
+
+    Softmax's curvature is at most 1/2 (Böhning's bound), so one matrix inverse gives a safe
+    Newton-like step everywhere. Momentum makes up for how loose that bound is.
+    """
+    weights = earlier = start
+    for count in range(_STEPS):
+        ahead = weights + count / (count + 3) * (weights - earlier)
+        earlier, weights = weights, ahead + step(ahead)
+    return weights
+
+
+def fit_kernel_weights(covariance: Array, prior_logits: Array, allowed: Array) -> Array:
+    """The weights w for which `prior_logits + covariance @ w` is the posterior's mode."""
+    inverse = np.linalg.inv(np.eye(len(covariance), dtype=covariance.dtype) + covariance / 2)
+
+    def step(weights: Array) -> Array:
+        gradient = logit_gradient(prior_logits + covariance @ weights, allowed)
+        return np.asarray(inverse @ (gradient - weights))
+
+    return climb(np.zeros_like(prior_logits), step)
+
+
+def fit_linear_weights(inputs: Array, allowed: Array, importance: Array) -> Array:
+    """The weights that maximise the weighted log-likelihood less half their squared length."""
+    weighted = importance[:, None] * inputs
+    inverse = np.linalg.inv(np.eye(inputs.shape[1], dtype=inputs.dtype) + inputs.T @ weighted / 2)
+
+    def step(weights: Array) -> Array:
+        gradient = weighted.T @ logit_gradient(inputs @ weights, allowed)
+        return np.asarray(inverse @ (gradient - weights))
+
+    return climb(np.zeros((inputs.shape[1], allowed.shape[1]), inputs.dtype), step)

@@ -1,0 +1,42 @@
+"""How well each of the task's objects is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robot_tral.arrays import Array
+from robot_tral.learning.heads import Head
+
+_CONFUSED_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Report:
+    known: tuple[str, ...]
+    """Taught, and told apart from the task's other objects."""
+    confused: tuple[tuple[str, str], ...]
+    unconfirmed: tuple[str, ...]
+    """Probably seen, but no answer says so."""
+    never_seen: tuple[str, ...]
+
+
+def make_report(head: Head, probabilities: Array) -> Report:
+    """`probabilities` has a row for each object that was seen."""
+    objects, beliefs = head.task.objects, probabilities[:, :-1]
+    is_taught = head.is_example[:, :-1].any(axis=0)
+    is_seen = np.isin(np.arange(len(objects)), probabilities.argmax(axis=1))
+    # The share of one object's belief that lies on things which could as well be another.
+    shared = beliefs.T @ beliefs / np.maximum(beliefs.sum(axis=0), 1)[:, None]
+    is_present = is_taught | is_seen
+    is_mixed = (np.maximum(shared, shared.T) > _CONFUSED_SHARE) & np.outer(is_present, is_present)
+    pairs = np.argwhere(np.triu(is_mixed, k=1))
+
+    def names(is_chosen: Array) -> tuple[str, ...]:
+        return tuple(name for name, chosen in zip(objects, is_chosen, strict=True) if chosen)
+
+    return Report(
+        known=names(is_taught & ~np.isin(np.arange(len(objects)), pairs)),
+        confused=tuple((objects[first], objects[second]) for first, second in pairs),
+        unconfirmed=names(is_seen & ~is_taught),
+        never_seen=names(~is_present),
+    )

@@ -1,0 +1,68 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import av
+import numpy as np
+
+from robot_tral.boxes import overlaps
+from teacher import ROBOT_TRAL
+
+ROOT = Path(__file__).parent.parent
+BREAKFAST = ("cereal", "milk", "bowl", "spoon")
+# Where the demo draws its objects in the first frame.
+BOXES = {
+    "cereal": (95, 35, 270, 265),
+    "milk": (360, 40, 455, 270),
+    "bowl": (200, 300, 380, 418),
+    "spoon": (431, 337, 586, 463),
+    "apple": (530, 190, 615, 283),
+}
+
+
+def robot_tral(*arguments, typed="", check=True, program=(ROBOT_TRAL,), cwd=None):
+    command = [*map(str, program), *map(str, arguments)]
+    done = subprocess.run(command, input=typed, capture_output=True, text=True, cwd=cwd)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
+def events(*arguments, **options):
+    lines = robot_tral(*arguments, "--json", **options).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def refusal(*arguments, **options):
+    """The one line of a command that must fail."""
+    done = robot_tral(*arguments, check=False, **options)
+    assert done.returncode == 1
+    (line,) = [line for line in done.stderr.splitlines() if line.startswith("Error: ")]
+    assert done.stderr.endswith(line + "\n")
+    return line
+
+
+def name_at(box):
+    fits = overlaps(np.array([box]), np.array(list(BOXES.values())))[0]
+    return list(BOXES)[fits.argmax()] if fits.max() > 0.7 else None
+
+
+def linked_copy(bundle, target):
+    """A bundle whose files may be removed or replaced, though not edited."""
+    try:
+        return Path(shutil.copytree(bundle, target, copy_function=os.link))
+    except shutil.Error:
+        shutil.rmtree(target)
+        return Path(shutil.copytree(bundle, target))
+
+
+def write_video(path, pictures, rate=10):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate, options={"qmax": "2"}, bit_rate=8_000_000)
+        stream.width, stream.height = pictures[0].size
+        for picture in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        container.mux(stream.encode())
+    return path

@@ -1,0 +1,147 @@
+"""The console, at a real pseudo-terminal."""
+
+import os
+import shutil
+import subprocess
+import time
+
+import pexpect
+import pyte
+import pytest
+
+from support import events
+from teacher import ROBOT_TRAL
+
+
+class Terminal:
+    def __init__(self, source, *options, **environment):
+        inherited = {
+            k: v for k, v in os.environ.items() if k not in ("TMUX", "NO_COLOR", "COLUMNS", "LINES")
+        }
+        environment = {
+            **inherited,
+            "TERM": "xterm-256color",
+            "COLORTERM": "truecolor",
+            **environment,
+        }
+        arguments = ["run", "--task", "cereal breakfast", "--source", str(source), *options]
+        self.child = pexpect.spawn(
+            ROBOT_TRAL,
+            arguments,
+            env=environment,
+            dimensions=(24, 80),
+            encoding="utf-8",
+            timeout=120,
+        )
+        self.screen, self.raw = pyte.Screen(80, 24), ""
+        self._stream = pyte.Stream(self.screen)
+
+    def wait_for(self, text):
+        self.child.expect_exact(text)
+        self.raw += self.child.before + text
+        self._stream.feed(self.child.before + text)
+        return "\n".join(self.screen.display)
+
+    def type_at(self, prompt, line):
+        shown = self.wait_for(prompt)
+        self.child.sendline(line)
+        return shown
+
+    def exit_code(self):
+        self.child.expect(pexpect.EOF)
+        self.child.close()
+        assert "Traceback" not in self.raw + self.child.before
+        return self.child.exitstatus
+
+
+def test_a_whole_dialogue(models, table):
+    terminal = Terminal(table, "--budget", "5")
+    assert "I will look for: cereal, milk, bowl, spoon." in terminal.type_at("\n> ", "+fork")
+    assert "spoon, fork." in terminal.type_at("\n> ", "")
+
+    shown = terminal.wait_for("\n> ")
+    assert "1/5  What is the outlined object?" in shown
+    assert shown.count("▀") > 1000
+    cells = [cell for row in terminal.screen.buffer.values() for cell in row.values()]
+    assert any(cell.fg[:2] < "40" and cell.fg[2:4] > "d0" for cell in cells if cell.data == "▀")
+    terminal.child.sendline("Cereal box")
+    terminal.wait_for("Saved: cereal.")
+
+    terminal.type_at("\n> ", "n")
+    terminal.type_at("What is it?", "pear")
+    terminal.type_at('Does the task need "pear"?', "")
+    terminal.type_at("\n> ", "\x1b[APears")
+    assert "Saved: pear, not needed." in terminal.wait_for("Saved: pear, not needed.")
+    terminal.type_at("\n> ", "undo")
+    terminal.wait_for("Undone: pear")
+    terminal.type_at("\n> ", "q")
+    assert "fork" in terminal.wait_for("The memory holds 2 answers.").split("I never saw:")[1]
+    assert terminal.exit_code() == 0
+
+
+def test_ctrl_c_in_a_follow_up_keeps_the_answer(models, crops):
+    terminal = Terminal(crops / "bowl", "--whole-frame", "--objects", "bowl", NO_COLOR="1")
+    assert "Picture: /" in terminal.type_at("\n> ", "teapot")
+    terminal.wait_for("[y/N] > ")
+    terminal.child.sendintr()
+    terminal.wait_for("The memory holds 1 answer.")
+    assert terminal.exit_code() == 130
+    assert events("memory", "list")[0]["classes"] == [{"name": "teapot", "examples": 1}]
+
+
+@pytest.mark.parametrize("graphics", ["sixel", "kitty"])
+def test_graphics_are_used_where_the_terminal_has_them(models, crops, graphics):
+    terminal = Terminal(crops / "bowl", "--whole-frame", "--objects", "bowl")
+    terminal.child.delaybeforesend = None
+    terminal.child.expect_exact("\x1b[c")
+    terminal.child.send("\x1b[?62;4c" if graphics == "sixel" else "\x1b[?62c")
+    if graphics == "kitty":
+        terminal.child.expect(r"\x1b_Gi=(\d+)")
+        terminal.child.send(f"\x1b_Gi={terminal.child.match[1]};OK\x1b\\")
+    terminal.child.expect_exact("\n> ")
+    assert {"sixel": "\x1bP", "kitty": "\x1b_G"}[graphics] in terminal.child.before
+    assert "▀" not in terminal.child.before
+    terminal.child.sendline("q")
+    assert terminal.exit_code() == 0
+
+
+def test_a_late_reply_over_a_slow_link_does_not_become_a_name(models, crops):
+    terminal = Terminal(crops / "bowl", "--whole-frame", "--objects", "bowl", "--budget", "1")
+    terminal.type_at("\n> ", "\x1b[?62;4c\x1b_Gi=1;OK\x1b\\\x1b[6;20;10ty")
+    terminal.wait_for("Saved: bowl.")
+    assert terminal.exit_code() == 0
+
+
+@pytest.mark.skipif(not (shutil.which("tmux") or os.environ.get("CI")), reason="needs tmux")
+def test_in_tmux(models, crops, tmp_path):
+    def tmux(*arguments):
+        command = ["tmux", "-u", "-S", tmp_path / "s", *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stdout
+
+    def wait_for(text):
+        for _ in range(600):
+            if text in (shown := tmux("capture-pane", "-p")):
+                return shown
+            time.sleep(0.1)
+        pytest.fail(shown)
+
+    run = [
+        "run",
+        "--task",
+        "t",
+        "--objects",
+        "bowl",
+        "--source",
+        crops,
+        "--whole-frame",
+        "--budget",
+        "5",
+    ]
+    tmux("new-session", "-d", "-x", "80", "-y", "24", ROBOT_TRAL, *run)
+    try:
+        assert wait_for("[q] done").count("▀") > 300
+        tmux("send-keys", "y", "Enter")
+        wait_for("2/5")
+    finally:
+        tmux("kill-server")
+    assert events("memory", "list")[0]["answers"] == 1

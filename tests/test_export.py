@@ -1,0 +1,181 @@
+import json
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import onnx
+import open_clip
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import robot_tral_export
+from robot_tral import BundleError
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.perception.pixels import to_pixels
+from robot_tral.sources.pictures import read_picture
+from robot_tral_export import clip, convert, parity, samples
+from robot_tral_export.int8 import quantise_weight
+from robot_tral_export.tokenizer import clip_tokenizer
+from support import BREAKFAST, events, linked_copy, refusal, robot_tral
+from teacher import ROBOT_TRAL
+
+TINY_TEXT = {"context_length": 16, "vocab_size": 49408, "width": 64, "heads": 2, "layers": 1}
+TINY_VIT = {"image_size": 64, "layers": 2, "width": 128, "patch_size": 16}
+TINY_RESNET = {"image_size": 64, "layers": [1, 1, 1, 1], "width": 16, "patch_size": None}
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder): path.stat().st_mtime_ns for path in files}
+
+
+def local_checkpoint(folder, vision):
+    torch.manual_seed(0)
+    config = {"embed_dim": 64, "vision_cfg": vision, "text_cfg": TINY_TEXT}
+    folder.mkdir()
+    torch.save(open_clip.CLIP(**config).state_dict(), folder / "open_clip_pytorch_model.bin")
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    return folder
+
+
+@pytest.fixture
+def copy(bundle, tmp_path):
+    yield linked_copy(bundle, tmp_path / "copy")
+    shutil.rmtree(tmp_path / "copy")
+
+
+@pytest.fixture(scope="module")
+def original():
+    return clip.load_clip("ViT-B-32")
+
+
+def test_a_second_export_does_nothing(bundle):
+    before = snapshot(bundle)
+    assert "up to date" in robot_tral("export", "--models", bundle, "--encoder", "vit-b/32").stdout
+    assert snapshot(bundle) == before
+
+
+def test_gpu_graphs_keep_to_what_tensorrt_takes(bundle):
+    graphs = sorted((bundle / "gpu").iterdir())
+    assert len(graphs) == len(list((bundle / "cpu").iterdir())) == 6
+    for path in graphs:
+        model = onnx.load(path)
+        kinds = {node.op_type for node in model.graph.node}
+        assert model.ir_version <= 10
+        assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 18)]
+        assert kinds.isdisjoint({"Attention", "ArgMax", "Pow", "DynamicQuantizeLinear"})
+        assert all(node.op_type == "Cast" for node in model.graph.node if "pixels" in node.input)
+
+
+def test_int8_embeddings_match_torch_on_photographs(bundle, original, data):
+    paths = (
+        sorted(data.glob("groceries/pool/*/*"))[::100]
+        + sorted(data.glob("many-homes/pool/*"))[::10]
+    )
+    pictures = [read_picture(path) for path in paths]
+    engine, pixels = (
+        Bundle(bundle).engine("clip", "image"),
+        to_pixels(pictures, original.image.pixels),
+    )
+    (together,) = engine.run(pixels=pixels)
+    assert np.sum(together * original.image.see(pictures)[0], axis=1).min() > 0.99
+    assert together[3] @ engine.run(pixels=pixels[3:4])[0][0] > 0.9999
+
+
+@given(st.text("abcXYZ éüñ茶 019 '.,-()/+", max_size=60))
+def test_the_tokenizer_matches_open_clip(tokenizers, text):
+    ours, theirs = tokenizers
+    expected = theirs([text])[0]
+    assert ours.encode(text).ids == expected[: expected.argmax() + 1].tolist()
+
+
+@pytest.fixture(scope="module")
+def tokenizers():
+    return clip_tokenizer(77), open_clip.get_tokenizer("ViT-B-32")
+
+
+@given(st.integers(0, 1000))
+def test_int8_weights_cannot_saturate_sixteen_bits(seed):
+    weight = np.random.default_rng(seed).standard_cauchy((16, 8)).astype(np.float32)
+    levels, steps = quantise_weight(weight)
+    assert 255 * np.abs(levels[0::2].astype(int) + levels[1::2]).max() <= 32767
+    assert np.all(np.abs(levels * steps - weight) <= 0.501 * steps)
+
+
+def test_an_interrupted_export_leaves_the_bundle_whole_and_vit_b_16_then_works(copy, crops):
+    taught = ("--models", copy, "--whole-frame", "--source", crops / "bowl" / "0.png")
+    events("run", "--task", "cereal breakfast", "--budget", 1, *taught, typed="bowl\n")
+    before = snapshot(copy)
+    command = [ROBOT_TRAL, "export", "--models", copy, "--encoder", "ViT-B/16"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as export:
+        while not list(copy.glob(".staging/cpu/*")):
+            assert export.poll() is None
+            time.sleep(0.1)
+        assert "Another export" in refusal(*command[1:])
+        export.send_signal(signal.SIGKILL)
+    assert before.items() <= snapshot(copy).items()
+    assert events("find", *taught)[0]["objects"][0]["name"] == "bowl"
+
+    (done,) = events(*command[1:])
+    assert done["converted"] == ["clip"]
+    assert done["parity"]["clip"]["cpu_image"] > 0.99
+    assert len(snapshot(copy)) == len(before)
+    assert events("find", *taught)[0]["objects"][0]["confidence"] > 0.9
+    assert "up to date" in robot_tral("export", "--models", copy).stdout
+
+
+@pytest.mark.parametrize("vision", [TINY_VIT, TINY_RESNET], ids=["vit", "traced"])
+def test_a_local_checkpoint(copy, tmp_path, vision, table):
+    checkpoint = local_checkpoint(tmp_path / "my clip", vision)
+    result = robot_tral_export.export(copy, str(checkpoint))
+    assert result.manifest.models["clip"].source == str(checkpoint)
+    (found,) = events("find", *BREAKFAST, "--models", copy, "--source", table, "--all")
+    assert len(found["objects"]) == 5
+
+
+def test_a_checkpoint_file_needs_its_architecture(original, tmp_path):
+    model = open_clip.create_model("ViT-B-32-quickgelu", "openai")
+    torch.save(model.state_dict(), tmp_path / "clip.pt")
+    with pytest.raises(BundleError, match="Name the architecture"):
+        clip.load_clip(str(tmp_path / "clip.pt"))
+    loaded = clip.load_clip(f"ViT-B-32-quickgelu:{tmp_path / 'clip.pt'}")
+    (tmp_path / "clip.pt").unlink()
+    assert np.allclose(loaded.text.embed(["a bowl"]), original.text.embed(["a bowl"]))
+
+
+def test_a_graph_that_differs_fails_the_export(copy, tmp_path, monkeypatch):
+    checkpoint, before = local_checkpoint(tmp_path / "clip", TINY_VIT), snapshot(copy)
+    monkeypatch.setattr(convert, "to_pixels", lambda *args: to_pixels(*args)[..., ::-1].copy())
+    with pytest.raises(BundleError, match="differs from its torch original"):
+        robot_tral_export.export(copy, str(checkpoint))
+    assert snapshot(copy) == before
+
+
+def test_the_check_notices_another_preprocessing(bundle, original):
+    pictures = samples.views()
+    squashed = np.stack([np.asarray(picture.resize((224, 224))) for picture in pictures])
+    graph = Bundle(bundle).path("clip", "gpu_image")
+    assert parity.image_cosine(graph, squashed, original.image.see(pictures)) < 0.98
+
+
+def test_a_damaged_file_is_named_and_exported_again(copy):
+    graph = Bundle(copy).path("sentences", "cpu_text")
+    graph.unlink()
+    graph.write_bytes(b"cut short")
+    assert graph.name in refusal("plan", "--task", "make tea", "--models", copy)
+    assert robot_tral_export.export(copy).converted == ("sentences",)
+    Engine(graph)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "cause"),
+    [("ViT-Z-1", "neither"), ("ViT-B-32:nope", "no weights"), ("ViT-B-16-SigLIP", "tokenizer")],
+)
+def test_a_wrong_encoder_is_explained(copy, encoder, cause):
+    with pytest.raises(BundleError, match=cause):
+        robot_tral_export.export(copy, encoder)

@@ -1,0 +1,94 @@
+"""The built package in new environments, outside the checkout."""
+
+import os
+import shutil
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, events, linked_copy, name_at, refusal
+
+pytestmark = pytest.mark.install
+
+
+def call(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    call(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture
+def environment(tmp_path):
+    folder = tmp_path / "environment"
+
+    def install(python, *requirements):
+        call(python, "-m", "venv", folder)
+        call(folder / "bin/pip", "install", "--quiet", "--no-compile", *requirements)
+        return folder / "bin"
+
+    yield install
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def teach_and_find(program, table):
+    options = {"program": program, "cwd": table.parent}
+    lesson = events(
+        "run",
+        "--task",
+        "cereal breakfast",
+        "--source",
+        table,
+        "--budget",
+        1,
+        typed="y\n",
+        **options,
+    )
+    assert lesson[-1]["answers"] == 1
+    (frame,) = events("find", "bowl", "--source", table, **options)
+    assert [name_at(found["box"]) for found in frame["objects"]] == ["bowl"]
+
+
+def test_a_copied_bundle_works_offline_on_python_3_10_and_numpy_1(
+    wheel, environment, models, table, offline, tmp_path
+):
+    python = shutil.which(os.environ.get("ROBOT_TRAL_TEST_PYTHON_3_10", "python3.10"))
+    if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Python 3.10")
+    scripts = environment(python, f"{wheel}[cpu]", "numpy==1.26.*")
+    assert "torch" not in call(scripts / "pip", "list")
+    program = [*offline, scripts / "robot-tral"]
+    teach_and_find(program, table)
+    assert events("export", program=program)[0]["converted"] == []
+    assert "[cpu,export]" in refusal("export", "--models", tmp_path / "new", program=program)
+
+    call(scripts / "pip", "uninstall", "--yes", "onnxruntime")
+    assert "`cpu` extra" in refusal("find", "--source", table, program=program)
+
+
+def test_from_a_git_url_on_numpy_2(environment, models, table, offline, tmp_path, monkeypatch):
+    if not (ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    scripts = environment(sys.executable, f"robot-tral[cpu] @ git+{ROOT.as_uri()}", "numpy>=2")
+    teach_and_find([*offline, scripts / "robot-tral"], table)
+
+    # Borrowing this environment's torch saves gigabytes. The exporter is still the installed one.
+    (packages,) = scripts.parent.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
+    location = call(scripts / "python", "-Ic", "import robot_tral_export as e; print(e.__file__)")
+    assert Path(location).is_relative_to(packages)
+    copy = linked_copy(models, scripts.parent / "bundle")
+    next(copy.glob("cpu/resnet_image-*")).unlink()
+    monkeypatch.setenv("ROBOT_TRAL_MODELS", str(copy))
+    assert events("export", program=[scripts / "robot-tral"], cwd=tmp_path)[0]["converted"] == [
+        "resnet"
+    ]

@@ -1,0 +1,45 @@
+"""Accuracy on public data sets. docs/results.md has the full measurements."""
+
+import json
+from collections import Counter
+
+from end_to_end import scenes
+from robot_tral.evaluation import evaluate
+from teacher import label_at, read_boxes, teach
+
+
+def test_groceries(models, data):
+    results = evaluate(data / "groceries", strategies=["default"], budgets=[0, 5, 50], seeds=1)
+    zero_shot = results.mean("naming", None, "zero-shot", "")
+    assert zero_shot < results.mean("naming", 0) < results.mean("naming", 5)
+    assert results.mean("naming", 50) >= 0.87
+    assert results.mean("open", 50) >= 0.80
+    assert results.mean("calibration_error", 50) <= 0.05
+
+
+def test_one_home(models, data, memory):
+    (objects,) = json.loads((data / "one-home/tasks.json").read_text())
+    assert scenes(data / "one-home", objects, memory)["ap50"] >= 0.55
+
+
+def test_no_object_on_the_tables_is_asked_about_twice(models, data):
+    boxes, asked = read_boxes(data / "tabletop/pool.json"), Counter()
+
+    def answer(question):
+        name, _ = label_at(boxes, question["frame"], question["box"]) or ("x", None)
+        asked[name] += 1
+        return name
+
+    objects = ("--objects", "mug,banana,cracker box,mustard bottle")
+    teach(answer, "--task", "tidy", *objects, "--source", data / "tabletop/pool", "--budget", 100)
+    del asked["x"]
+    assert set(asked.values()) == {1}
+    assert len(asked) >= 10
+
+
+def test_a_recording_runs_to_its_end(models, data):
+    video = data / "bottles.mp4"
+    events = teach(
+        lambda _: "y", "--task", "t", "--objects", "bottle", "--source", video, "--budget", 2
+    )
+    assert events[-1] == {"event": "done", "answers": 2, "asked": 2}

@@ -1,0 +1,144 @@
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from robot_tral import Progress, SourceError
+from robot_tral.sources import open_source
+from robot_tral.sources.cameras import is_colour
+from robot_tral.sources.pictures import read_picture, to_jpeg
+from support import events, name_at, robot_tral, write_video
+
+
+class Notes(Progress):
+    def __init__(self):
+        self.messages = []
+
+    def note(self, message):
+        self.messages.append(message)
+
+
+def greys(count):
+    return [Image.new("RGB", (64, 48), (index % 256,) * 3) for index in range(count)]
+
+
+def test_a_folder_is_read_in_counting_order_past_strays_and_broken_files(demo, tmp_path):
+    (tmp_path / "café 1").mkdir()
+    for name in ("café 1/frame10.JPG", "café 1/frame2.png", "z.webp"):
+        demo[0].save(tmp_path / name)
+    for name in (".DS_Store", "._z.jpg", "Thumbs.db", "broken.jpg"):
+        (tmp_path / name).write_text("stray")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    notes = Notes()
+    names = [
+        frame.name.removeprefix(f"{tmp_path}/") for frame in open_source(tmp_path, notes).frames
+    ]
+    assert names == ["café 1/frame2.png", "café 1/frame10.JPG", "z.webp"]
+    (note,) = notes.messages
+    assert "broken.jpg" in note
+
+
+def test_boxes_are_in_pixels_of_the_upright_photo(robot, demo, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    demo[0].rotate(90, expand=True).save(tmp_path / "phone.jpg", exif=exif, quality=95)
+    (result,) = robot.find("bowl", source=tmp_path / "phone.jpg")
+    assert [name_at(found.box) for found in result.objects] == ["bowl"]
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA", "CMYK", "I;16"])
+def test_other_pixel_formats_give_the_same_picture(demo, tmp_path, mode):
+    grey = np.asarray(demo[0].convert("L"))
+    deep = Image.fromarray(grey.astype(np.uint16) * 257)
+    (deep if mode == "I;16" else Image.fromarray(grey).convert(mode)).save(tmp_path / "a.tiff")
+    assert np.array_equal(read_picture(tmp_path / "a.tiff"), np.dstack([grey] * 3))
+
+
+@given(st.integers(0, 2000), st.binary(max_size=8))
+def test_a_corrupted_picture_is_read_or_refused(place, noise):
+    jpeg = to_jpeg(Image.effect_mandelbrot((48, 48), (-2, -1, 1, 1), 20).convert("RGB"))
+    try:
+        assert read_picture(jpeg[:place] + noise + jpeg[place + 50 :]).mode == "RGB"
+    except SourceError as error:
+        assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize("frame", [np.zeros((4, 4, 3)), np.zeros((0, 4, 3), np.uint8), ["a.jpg"]])
+def test_what_is_not_a_frame_is_refused(frame):
+    with pytest.raises(SourceError):
+        list(open_source(frame, Progress()).frames)
+
+
+@pytest.mark.parametrize(("count", "rate", "stride"), [(100, 10, 5), (2400, 1, 12)])
+def test_a_long_recording_is_sampled_and_says_so(tmp_path, count, rate, stride):
+    video, notes = write_video(tmp_path / "long: take#1.mp4", greys(count), rate), Notes()
+    frames = list(open_source(video, notes, sampled=True).frames)
+    assert [frame.name for frame in frames] == [f"{video}#{n}" for n in range(0, count, stride)]
+    assert abs(frames[7].picture.getpixel((9, 9))[0] - 7 * stride) <= 2
+    assert f"one in every {stride}" in notes.messages[0]
+
+
+def test_find_reports_every_frame_of_a_video(models, demo, tmp_path):
+    video = write_video(tmp_path / "pan.mp4", [demo[0]] * 10 + [demo[1]] * 10)
+    results = events("find", "bowl", "--source", video)
+    assert [len(result["objects"]) for result in results] == [1] * 20
+    assert results[0]["objects"][0]["box"][0] - results[-1]["objects"][0]["box"][0] > 25
+
+
+@pytest.fixture
+def stream(tmp_path):
+    """Plays pictures into a named pipe at 50 frames a second, as a camera would."""
+    pipe, is_over = tmp_path / "camera.mjpeg", threading.Event()
+    os.mkfifo(pipe)
+
+    def play(pictures):
+        try:
+            with pipe.open("wb", buffering=0) as file:
+                for picture in pictures:
+                    file.write(to_jpeg(picture))
+                    if is_over.wait(0.02):
+                        break
+        except BrokenPipeError:
+            pass
+
+    yield (
+        lambda pictures: threading.Thread(target=play, args=[pictures], daemon=True).start() or pipe
+    )
+    is_over.set()
+
+
+def test_a_slow_reader_gets_the_newest_frame(stream, demo):
+    numbers = []
+    for frame in open_source(stream([demo[0]] * 100), Progress()).frames:
+        numbers.append(int(frame.name.rpartition("#")[2]))
+        time.sleep(0.3)
+    assert numbers[-1] == 99
+    assert len(numbers) < 30
+
+
+def test_a_live_source_is_asked_about_as_it_goes(models, stream, demo):
+    endless = stream(demo[0] for _ in range(30_000))
+    done = robot_tral(
+        "run",
+        "--task",
+        "t",
+        "--objects",
+        "bowl",
+        "--source",
+        endless,
+        "--budget",
+        3,
+        typed="y\nx\nx\n",
+    )
+    assert "3/3" in done.stdout
+    assert "holds 3 answers" in done.stdout
+
+
+def test_depth_and_infrared_nodes_are_not_colour_cameras():
+    assert is_colour(["MJPG", "YUYV"])
+    assert not any(map(is_colour, [[], ["Z16 "], ["GREY"], ["GREY", "UYVY", "Y8I ", "Y12I"]]))

@@ -1,0 +1,126 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plan_recall import recall
+from robot_tral import AnswerError, Reply, TaskError, plan
+from robot_tral.questions.answers import parse_answer
+from robot_tral.tasks.descriptions import descriptions
+from robot_tral.tasks.editing import edited_objects
+from robot_tral.tasks.library import library_tasks, movable_objects
+from robot_tral.tasks.names import RESERVED_WORDS, name_key
+from robot_tral.tasks.vocabulary import vocabulary
+from support import BREAKFAST, events
+
+
+@pytest.mark.parametrize("task", ["cereal breakfast", "Please make me a CEREAL breakfast!"])
+def test_cereal_breakfast(models, task):
+    (planned,) = events("plan", "--task", task)
+    assert planned["understood"]
+    assert {thing["name"] for thing in planned["objects"]} == set(BREAKFAST)
+
+
+@pytest.mark.parametrize(
+    ("task", "needed"),
+    [
+        ("put up a shelf", "spirit level"),
+        ("I'm thirsty for some hot tea", "kettle"),
+        ("tidy the desk and find the stapler", "stapler"),
+        ("measure out a chemical solution", "beaker"),
+    ],
+)
+def test_tasks_are_matched_by_meaning_and_lists_stay_short(models, task, needed):
+    assert needed in plan(task, top=10).names
+    assert 1 <= len(plan(task).names) <= 8
+
+
+def test_an_errand_needs_just_what_it_names(models):
+    assert plan("Bring me Sam's mug, the zorbler and some scissors from the lab").names == (
+        "Sam's mug",
+        "zorbler",
+        "scissors",
+    )
+
+
+def test_a_task_that_is_not_understood_is_flagged(models):
+    assert events("plan", "--task", "xyzzy plugh") == [
+        {"task": "xyzzy plugh", "understood": False, "objects": []}
+    ]
+    scores = [thing.score for thing in plan("xyzzy plugh", top=12).objects]
+    assert len(scores) == 12
+    assert scores == sorted(scores, reverse=True)
+
+
+def test_recall_on_household_tasks(models, data):
+    assert recall(data / "tasks/behavior.jsonl") >= 0.33
+
+
+def test_the_vocabulary_and_library_are_consistent():
+    entries = vocabulary().entries.values()
+    owners = Counter(key for e in entries for key in {name_key(n) for n in (e.name, *e.synonyms)})
+    assert [key for key, count in owners.items() if count > 1] == []
+    assert all(len(set(descriptions(entry.name))) == 15 for entry in entries)
+    assert len(set(descriptions("part 7"))) == 15
+    needed = {name for task in library_tasks() for name in task.objects}
+    assert needed <= {entry.name for entry in movable_objects()}
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("tin can", "TinCans", "tin_can", "tin-can"),
+        ("cookie", "Cookies"),
+        ("knife", "knives"),
+        ("glass", "glasses"),
+        ("café", "CAFE", "cafe\u0301s"),
+        ("Sam's mug", "sam\u2019s  mugs"),
+    ],
+)
+def test_spellings_of_one_name(spellings):
+    assert len(set(map(name_key, spellings))) == 1
+
+
+def test_different_names_stay_apart():
+    names = ["cap", "cape", "part 1.2", "part 12", "part 7", "part 7s", "茶", "水", "AA", "A"]
+    assert len(set(map(name_key, names))) == len(names)
+
+
+@given(st.text(max_size=40))
+def test_any_line_is_an_answer_or_a_one_line_refusal(line):
+    try:
+        name = parse_answer(line).name
+    except AnswerError as error:
+        assert str(error).isprintable()
+    else:
+        assert name is None or (name.isprintable() and name.casefold() not in RESERVED_WORDS)
+
+
+@pytest.mark.parametrize(
+    ("line", "reply", "name"),
+    [
+        (" YES.\r\n", Reply.YES, None),
+        ("\ufeffQuit", Reply.QUIT, None),
+        ("X  a Pear", Reply.NOT_NEEDED, "Pear"),
+        ("+ egg cup", Reply.NEEDED, "egg cup"),
+        ("x-acto knife", Reply.NAME, "x-acto knife"),
+        ('"the bowl"', Reply.NAME, "bowl"),
+    ],
+)
+def test_answers_as_people_type_them(line, reply, name):
+    answer = parse_answer(line)
+    assert (answer.reply, answer.name) == (reply, name)
+
+
+def test_editing_the_list():
+    assert edited_objects(BREAKFAST, "+t-shirt, egg cup -Spoons -cereal box") == (
+        "milk",
+        "bowl",
+        "t-shirt",
+        "egg cup",
+    )
+    assert edited_objects(BREAKFAST, "cup; plate") == ("cup", "plate")
+    for unclear in ("-fork", "fork"):
+        with pytest.raises(TaskError, match="fork"):
+            edited_objects(BREAKFAST, unclear)
