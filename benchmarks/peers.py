@@ -55,7 +55,9 @@ class Peer:
         if self.kind is DropQuery:
             regression = LogisticRegression(C=100, class_weight="balanced")
             classes = np.arange(situation.probabilities.shape[1])
-            options["clf"] = SklearnClassifier(regression, classes=classes, random_state=situation.seed)
+            options["clf"] = SklearnClassifier(
+                regression, classes=classes, random_state=situation.seed
+            )
         return self.kind(random_state=situation.seed).query(vectors, labels, **options).tolist()
 
 

@@ -44,6 +44,7 @@ class Robot:
             resources.callback(cache.close)
             texts = Texts(bundle, cache)
             self._models = ImageModels(bundle, texts.clip_vocabulary.shape[1])
+            resources.callback(self._models.release)
             self._knowledge = Knowledge(self._store, cache, texts, self._models, self._progress)
             self._resources = resources.pop_all()
 

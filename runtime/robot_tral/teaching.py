@@ -161,6 +161,7 @@ class Teaching:
             self._look(frame)
             self._progress.step(label, count, self._source.count)
         self._progress.step(label, count, count)
+        self._knowledge.models.release()
         if dropped := self._candidates.dropped:
             self._progress.note(f"The source is too long: its first {dropped} objects were let go.")
         if count:

@@ -12,6 +12,7 @@ from robot_tral.engines.manifest import (
     FORMAT,
     MANIFEST_NAME,
     MODEL_NAMES,
+    File,
     Manifest,
     ModelName,
     PixelSpec,
@@ -53,9 +54,7 @@ class Bundle:
         self.manifest = read_manifest(folder)
 
     def path(self, model: ModelName, role: str) -> Path:
-        file = self.manifest.models[model].files.get(role)
-        if file is None:
-            raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s {role}")
+        file = self._file(model, role)
         path = self.folder / file.path
         if not path.is_file() or path.stat().st_size != file.size:
             raise _damaged(self.folder, f"{file.path} is missing or cut short")
@@ -82,9 +81,15 @@ class Bundle:
             raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s preprocessing")
         return pixels
 
-    def identity(self, *models: ModelName) -> str:
+    def identity(self, tower: str, *models: ModelName) -> str:
         """Equal identities give embeddings that can be compared, so caches are keyed on it."""
-        return "-".join(self.manifest.models[model].recipe[:16] for model in models)
+        return "-".join(self._file(model, f"gpu_{tower}").sha256[:16] for model in models)
+
+    def _file(self, model: ModelName, role: str) -> File:
+        file = self.manifest.models[model].files.get(role)
+        if file is None:
+            raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s {role}")
+        return file
 
 
 def _damaged(folder: Path, cause: str) -> BundleError:

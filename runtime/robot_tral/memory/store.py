@@ -6,7 +6,9 @@ import sqlite3
 import time
 import uuid
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from robot_tral.boxes import Box
 from robot_tral.memory.database import Database
@@ -94,21 +96,7 @@ class Store:
             "SELECT answers.id, task, frame, box, whole_frame, guess, verdict, name, ruled_out, "
             "joined_task FROM answers JOIN runs ON runs.id = run ORDER BY answers.number"
         )
-        return [
-            Example(
-                id=example,
-                task=task,
-                frame=frame,
-                box=Box(*json.loads(box)),
-                whole_frame=bool(whole),
-                guess=guess,
-                verdict=Verdict(verdict),
-                name=name,
-                ruled_out=tuple(json.loads(ruled_out)),
-                joined_task=bool(joined),
-            )
-            for example, task, frame, box, whole, guess, verdict, name, ruled_out, joined in rows
-        ]
+        return [_example(row) for row in rows]
 
     def answer_count(self) -> int:
         return int(self._database.rows("SELECT count(*) FROM answers")[0][0])
@@ -164,6 +152,23 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
+
+
+@lru_cache(maxsize=8192)  # Every answer is read again after each new one.
+def _example(row: tuple[Any, ...]) -> Example:
+    example, task, frame, box, whole_frame, guess, verdict, name, ruled_out, joined_task = row
+    return Example(
+        id=example,
+        task=task,
+        frame=frame,
+        box=Box(*json.loads(box)),
+        whole_frame=bool(whole_frame),
+        guess=guess,
+        verdict=Verdict(verdict),
+        name=name,
+        ruled_out=tuple(json.loads(ruled_out)),
+        joined_task=bool(joined_task),
+    )
 
 
 def _update_objects(connection: sqlite3.Connection, example: Example, *, is_kept: bool) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -10,6 +9,7 @@ from PIL import Image
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box, overlaps
 from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.manifest import ModelName
 from robot_tral.engines.onnx_runtime import Engine
 from robot_tral.perception.features import colours, feature_type
 from robot_tral.perception.pixels import to_pixels
@@ -39,12 +39,13 @@ def detector_logits(embeddings: Array, scaling: Array, queries: Array) -> Array:
 class ImageModels:
     def __init__(self, bundle: Bundle, clip_width: int) -> None:
         self._bundle = bundle
+        self._engines: dict[ModelName, Engine] = {}
         self.feature_type = feature_type(clip_width)
-        self.identity = bundle.identity("clip", "resnet", "detector")
+        self.identity = bundle.identity("image", "clip", "resnet", "detector")
 
     def propose(self, picture: Image.Image) -> Proposals:
         pixels = to_pixels([picture], self._bundle.pixels("detector"))
-        embeddings, boxes, scaling = (output[0] for output in self._detector.run(pixels=pixels))
+        embeddings, boxes, scaling = (output[0] for output in self._run("detector", pixels))
         return Proposals(np.round(boxes.clip(0, 1) * np.tile(picture.size, 2)), embeddings, scaling)
 
     def embed_whole(self, picture: Image.Image) -> Array:
@@ -69,27 +70,24 @@ class ImageModels:
         nearest = proposals.take([close[proposals.scaling[close, 1].argmax()]])
         return self.embed_boxes(picture, Proposals(wanted, nearest.embeddings, nearest.scaling))
 
+    def release(self) -> None:
+        """Give the models' memory back. They load again when next needed."""
+        self._engines.clear()
+
     def _embed(self, pictures: Sequence[Image.Image]) -> Array:
         features = np.zeros(len(pictures), self.feature_type)
         clip_spec, resnet_spec = self._bundle.pixels("clip"), self._bundle.pixels("resnet")
         for start in range(0, len(pictures), _BATCH):
             batch = slice(start, start + _BATCH)
             pixels = {spec: to_pixels(pictures[batch], spec) for spec in {clip_spec, resnet_spec}}
-            features["clip"][batch] = self._clip.run(pixels=pixels[clip_spec])[0]
-            features["resnet"][batch] = self._resnet.run(pixels=pixels[resnet_spec])[0]
+            features["clip"][batch] = self._run("clip", pixels[clip_spec])[0]
+            features["resnet"][batch] = self._run("resnet", pixels[resnet_spec])[0]
         return features
 
-    @cached_property
-    def _clip(self) -> Engine:
-        return self._bundle.engine("clip", "image")
-
-    @cached_property
-    def _resnet(self) -> Engine:
-        return self._bundle.engine("resnet", "image")
-
-    @cached_property
-    def _detector(self) -> Engine:
-        return self._bundle.engine("detector", "image")
+    def _run(self, model: ModelName, pixels: Array) -> list[Array]:
+        if model not in self._engines:
+            self._engines[model] = self._bundle.engine(model, "image")
+        return self._engines[model].run(pixels=pixels)
 
 
 def _square_crop(picture: Image.Image, box: Array, side: int) -> Image.Image:

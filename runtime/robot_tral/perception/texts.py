@@ -48,7 +48,7 @@ class Texts:
             return [row.astype("<f4").tobytes() for row in tower.embed(missing)]
 
         texts = [text for group in groups for text in group]
-        stored = self._cache.fetch(f"text {self._bundle.identity(model)}", texts, compute)
+        stored = self._cache.fetch(f"text {self._bundle.identity('text', model)}", texts, compute)
         return np.frombuffer(stored, "<f4").reshape(len(groups), len(groups[0]), -1)
 
 

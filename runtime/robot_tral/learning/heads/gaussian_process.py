@@ -10,7 +10,7 @@ from robot_tral.learning.prior import prior_logits
 from robot_tral.perception.features import is_boxed
 
 _WHOLE_FRAME_VARIANCE = 60
-_BOX_VARIANCE = 25
+_BOX_VARIANCE = 40
 _BIAS_VARIANCE = 1
 # How far behind the leader a name that CLIP may not understand can fall, before the correction.
 _DOUBTED_NAME_FLOOR = 4.0

@@ -9,11 +9,11 @@ from robot_tral.learning.strategies.situation import Situation
 _SHORTLIST = 400
 _ANSWER_NOISE = 0.2
 _LEAST_DOUBT = 0.05
-_OWN_WORTH = 0.25
+_OWN_WORTH = 0.5
 
 
 def most_informative(situation: Situation) -> Array:
-    """score(x) = w(x)^0.25 * sum over z of w(z) cov(z, x)^2 / (var(x) + noise)
+    """score(x) = sqrt(w(x)) * sum over z of w(z) cov(z, x)^2 / (var(x) + noise)
 
     That sum is the variance which an answer about x removes. The worth w is relevance times
     doubt, shared out so that a class with many candidates does not drown the others.
