@@ -18,7 +18,7 @@ from robot_cli.results_table import show_results
 from robot_tral.arrays import unit
 from robot_tral.evaluation import evaluate, load_dataset, plot_curves
 
-BUDGETS = (5, 10, 25, 50, 75, 100)
+BUDGETS = (5, 10, 25, 50, 75)
 BATCH = 5
 
 

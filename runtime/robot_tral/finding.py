@@ -1,6 +1,6 @@
 """Report the task's objects in each frame."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -8,10 +8,12 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box
+from robot_tral.boxes import Box, shares_inside
 from robot_tral.learning.heads import Head
 from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.sources.frame import Source
+
+_NESTED_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,22 @@ def find_objects(
                 points = head.place(np.concatenate([sighting.features for sighting in changed]))
                 tracks = (sighting.track for sighting in changed)
                 beliefs.update(zip(tracks, head.probabilities(points), strict=True))
-            judged = (_judge(sighting, beliefs[sighting.track], head) for sighting in sightings)
+            settled = settle_rivals(sightings, np.array([beliefs[s.track] for s in sightings]))
+            judged = (_judge(*pair, head) for pair in zip(sightings, settled, strict=True))
             reported = [found for found in judged if found.name in wanted]
             reported.sort(key=lambda found: -found.confidence)
             yield Result(frame.name, tuple(reported), frame.picture)
+
+
+def settle_rivals(sightings: Sequence[Sighting], probabilities: Array) -> Array:
+    """Of two nested boxes in a frame only one can be the bowl, so the less likely one yields."""
+    if len(sightings) < 2:
+        return probabilities
+    inside = shares_inside(np.array([sighting.box for sighting in sightings]))
+    is_nested, beliefs = np.maximum(inside, inside.T) > _NESTED_SHARE, probabilities[:, :-1]
+    rival = (is_nested[:, :, None] * beliefs * (beliefs > beliefs[:, None])).max(axis=1)
+    yielded = beliefs * rival
+    return np.column_stack([beliefs - yielded, probabilities[:, -1] + yielded.sum(axis=1)])
 
 
 def _judge(sighting: Sighting, probabilities: Array, head: Head) -> Found:

@@ -8,6 +8,7 @@ from robot_tral.arrays import Array
 from robot_tral.evaluation import metrics
 from robot_tral.evaluation.recording import Shot
 from robot_tral.evaluation.teacher import SimulatedTeacher
+from robot_tral.finding import settle_rivals
 
 
 def features_of(shots: Sequence[Shot], dtype: np.dtype[np.void]) -> Array:
@@ -35,6 +36,9 @@ def score_pictures(truth: Array, probabilities: Array) -> dict[str, float]:
 def score_scenes(
     shots: Sequence[Shot], teacher: SimulatedTeacher, truth: Array, probabilities: Array
 ) -> dict[str, float]:
+    ends = np.cumsum([len(shot.sightings) for shot in shots])
+    frames = zip(shots, np.split(probabilities, ends[:-1]), strict=True)
+    probabilities = np.concatenate([settle_rivals(shot.sightings, rows) for shot, rows in frames])
     boxes = [(shot.item.name, sighting.box) for shot in shots for sighting in shot.sightings]
     best, confidence = probabilities[:, :-1].argmax(axis=1), probabilities[:, :-1].max(axis=1)
     order, precisions = np.argsort(-confidence, kind="stable"), []

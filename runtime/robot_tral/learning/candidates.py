@@ -38,12 +38,22 @@ class Candidate:
     view: View
     """The clearest so far."""
     first_frame: int
-    last_frame: int
-    sightings: int = 0
+    seen_in: int = 0
+    """A bit for each frame since the first."""
     other_looks: tuple[Array, ...] = ()
     nested_with: tuple["Candidate", ...] = ()
     closed_by: str | None = None
     """The id of the answer, or skip, that settled it."""
+
+    @property
+    def sightings(self) -> int:
+        return self.seen_in.bit_count()
+
+    def was_beside(self, other: "Candidate") -> bool:
+        """Seen at once and apart, they are two objects however alike they look."""
+        earlier, later = sorted((self, other), key=lambda candidate: candidate.first_frame)
+        together = earlier.seen_in >> (later.first_frame - earlier.first_frame) & later.seen_in
+        return bool(together) and self not in other.nested_with and other not in self.nested_with
 
     @property
     def is_open(self) -> bool:
@@ -87,8 +97,7 @@ class Candidates:
                 candidate.view, self._features[candidate.row] = view, sighting.features[0]
             if spare is not None:
                 candidate.other_looks = (*candidate.other_looks[1 - _MOST_LOOKS :], spare)
-            candidate.last_frame = self._frames
-            candidate.sightings += 1
+            candidate.seen_in |= 1 << (self._frames - candidate.first_frame)
             in_view.append(candidate)
         if len(sightings) > 1:
             _note_nesting(in_view, np.array([sighting.box for sighting in sightings]))
@@ -107,13 +116,8 @@ class Candidates:
         looks, resnet = self._looks(asked), self.features["resnet"]
         for row in np.argsort(-(resnet @ resnet[asked.row]))[:_CLOSER_LOOKS]:
             other = self.all[row]
-            was_beside = (
-                other.first_frame <= asked.last_frame and asked.first_frame <= other.last_frame
-            )
-            if (
-                not (other.closed_by or was_beside)
-                and sameness(self._looks(other), looks).max() > 0
-            ):
+            is_ruled_out = other.closed_by or other.was_beside(asked)
+            if not is_ruled_out and sameness(self._looks(other), looks).max() > 0:
                 other.closed_by = answer_id
 
     def reopen(self, answer_id: str) -> list[Candidate]:
@@ -129,7 +133,7 @@ class Candidates:
     def _new_candidate(self, track: int, view: View) -> Candidate:
         if len(self.all) == len(self._features):
             self._drop_oldest()
-        self.all.append(Candidate(track, len(self.all), view, self._frames, self._frames))
+        self.all.append(Candidate(track, len(self.all), view, self._frames))
         return self._by_track.setdefault(track, self.all[-1])
 
     def _drop_oldest(self) -> None:

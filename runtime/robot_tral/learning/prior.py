@@ -9,8 +9,10 @@ from robot_tral.perception.models import detector_logits
 from robot_tral.perception.texts import TaskTexts
 
 _CLIP_TEMPERATURE = 100
-# A task's object is far likelier to be in view than any one everyday name.
-_TASK_HEAD_START = 4.0
+# Pooled softly, the everyday names depend less on any one that happens to fit.
+_POOLING_SOFTNESS = 2
+# A task's object is far likelier to be in view than any one of them.
+_TASK_HEAD_START = 11.3
 _MET_NAME_WEIGHT = 0.3
 _WHOLE_FRAME_TRUST = 0.8
 
@@ -23,7 +25,8 @@ _DETECTOR_RIVAL_TRUST = 0.3
 def other_logit(task: TaskTexts, clip: Array) -> Array:
     """`clip` comes from `Surroundings.place`."""
     everyday = (clip @ task.all.clip_vocabulary.T)[:, task.is_other]
-    return log_sum_exp(_CLIP_TEMPERATURE * everyday) - _TASK_HEAD_START
+    pooled = _POOLING_SOFTNESS * log_sum_exp(_CLIP_TEMPERATURE / _POOLING_SOFTNESS * everyday)
+    return pooled - _TASK_HEAD_START
 
 
 def detector_evidence(task: TaskTexts, features: Array) -> Array:

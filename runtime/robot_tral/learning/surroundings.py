@@ -9,11 +9,11 @@ import numpy as np
 from robot_tral.arrays import Array, unit
 from robot_tral.perception.features import is_boxed
 
-_WHOLE_FRAME_WEIGHTS = {"clip": 0.8, "resnet": 0.2, "box": 0.0}
+_WHOLE_FRAME_WEIGHTS = {"clip": 0.75, "resnet": 0.25, "box": 0.0}
 _BOX_WEIGHTS = {"clip": 0.15, "resnet": 0.1, "box": 0.75}
 # A mean of a few objects says more about them than about the place, so it is shrunk.
 _MEAN_PRIOR_COUNT = 20
-_CENTRING_FOR_TEXT = 0.5
+_CENTRING_FOR_TEXT = 0.65
 
 _NEIGHBOURS = 10
 _NEIGHBOUR_SHARPNESS = 10

@@ -23,9 +23,10 @@ _SURE_SCORE = -2.3
 _POSSIBLE_LAG = 1.5
 _NAMED_LAG = 0.5
 _SURFACE_LAG = 0.3
-_TASK_BONUS = 0.3
+_TASK_BONUS = 0.6
 
 _DUPLICATE_OVERLAP = 0.5
+_STAND_IN_OVERLAP = 0.55
 _INSIDE_SHARE = 0.8
 _SAME_THING_COSINE = 0.85
 _SMALL_SHARE = 0.15
@@ -33,6 +34,7 @@ _GROUP_SHARE = 0.3
 _WHOLLY_INSIDE_SHARE = 0.93
 _BAND_SPAN = 0.5
 _RIVAL_LAG = 0.2
+_RIVAL_SCORE = -0.8
 _MEMBER_LAG = 0.7
 _MEMBER_SCORE = -1.5
 _APART_SHARE = 0.5
@@ -68,9 +70,23 @@ def separate_objects(
     scores = np.maximum(as_object, as_task + _TASK_BONUS)
     order = np.flatnonzero(is_eligible)[np.argsort(-scores[is_eligible], kind="stable")]
     kept = order[_suppress(proposals.take(order), scores[order], is_named[order], is_sure[order])]
+    kept = _best_for_task(kept, order[is_possible[order]], proposals.boxes, as_task)
     # Each box costs two more models' time, so clutter is capped.
     is_wanted = is_possible[kept] | (np.cumsum(~is_possible[kept]) <= _MAX_UNLIKELY_OBJECTS)
     return proposals.take(kept[is_wanted][:MAX_OBJECTS])
+
+
+def _best_for_task(kept: Array, possible: Array, boxes: Array, as_task: Array) -> Array:
+    """Several patches draw one object, each with its own embedding. Take the task's favourite."""
+    if not len(kept):
+        return kept
+    overlap, chosen = overlaps(boxes[possible], boxes[kept]), kept.copy()
+    for patch, place, fit in zip(
+        possible, overlap.argmax(axis=1), overlap.max(axis=1), strict=True
+    ):
+        if fit > _STAND_IN_OVERLAP and as_task[patch] > as_task[chosen[place]]:
+            chosen[place] = patch
+    return chosen
 
 
 def _suppress(proposals: Proposals, scores: Array, is_named: Array, is_sure: Array) -> list[int]:
@@ -85,7 +101,7 @@ def _suppress(proposals: Proposals, scores: Array, is_named: Array, is_sure: Arr
     is_within = inside > _INSIDE_SHARE
     is_band = (inside > _WHOLLY_INSIDE_SHARE) & (sides[:, None] / sides > _BAND_SPAN).any(axis=2)
     is_small = area[:, None] < _SMALL_SHARE * area
-    is_rival = scores[:, None] > scores - _RIVAL_LAG
+    is_rival = scores[:, None] > np.minimum(scores - _RIVAL_LAG, _RIVAL_SCORE)
     stands_alone = (is_sure[:, None] | (is_named[:, None] & is_small)) & (is_rival | ~is_band)
     is_part = is_within & (is_alike | ~stands_alone)
 
