@@ -9,24 +9,21 @@ from robot_tral.perception.models import detector_logits
 from robot_tral.perception.texts import TaskTexts
 
 _CLIP_TEMPERATURE = 100
-# Pooled softly, the everyday names depend less on any one that happens to fit.
-_POOLING_SOFTNESS = 2
-# A task's object is far likelier to be in view than any one of them.
-_TASK_HEAD_START = 11.3
+# A task's object is far likelier to be in view than any one everyday name.
+_TASK_HEAD_START = 5.0
 _MET_NAME_WEIGHT = 0.3
 _WHOLE_FRAME_TRUST = 0.8
 
 _BOX_CLIP_TRUST = 0.2
 _DETECTOR_TRUST = 1.2
-_DETECTOR_OFFSET = 3.2
+_DETECTOR_OFFSET = 3.0
 _DETECTOR_RIVAL_TRUST = 0.3
 
 
 def other_logit(task: TaskTexts, clip: Array) -> Array:
     """`clip` comes from `Surroundings.place`."""
     everyday = (clip @ task.all.clip_vocabulary.T)[:, task.is_other]
-    pooled = _POOLING_SOFTNESS * log_sum_exp(_CLIP_TEMPERATURE / _POOLING_SOFTNESS * everyday)
-    return pooled - _TASK_HEAD_START
+    return log_sum_exp(_CLIP_TEMPERATURE * everyday) - _TASK_HEAD_START
 
 
 def detector_evidence(task: TaskTexts, features: Array) -> Array:
