@@ -73,9 +73,7 @@ class ConsoleTeacher:
 
     def finish(self) -> None:
         held = count(self._teaching.answers, "answer")
-        say(
-            f"The memory holds {held}. Use them with `robot-tral find`, or run again to teach more."
-        )
+        say(f"The memory holds {held}. Next: `robot-tral find`, or run again.")
 
     def _show(self, question: Question) -> None:
         say()

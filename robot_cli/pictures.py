@@ -46,6 +46,10 @@ class TerminalPictures:
             subprocess.run(["stty", "rows", "24", "cols", "80"], check=False)  # A serial console.
         from textual_image import renderable  # Importing it asks the terminal what it can do.
 
+        print(
+            "\r\x1b[2K", end="", flush=True
+        )  # Some terminals print a query that they do not know.
+
         # tmux claims sixel for itself even when the terminal around it would show a blank.
         is_blind = "TMUX" in os.environ and "sixel" not in _tmux_features()
         self._kind: Any = renderable.HalfcellImage if is_blind else renderable.Image

@@ -9,6 +9,7 @@ from robot_tral.learning.strategies import Situation
 
 MOST_QUESTIONS = 60
 _SURE = 0.9
+_LIKELY = 0.5
 _WORTH_CONFIRMING = 0.2
 _RECENT_ANSWERS = 8
 _SETTLED_CHANGE = 0.015
@@ -25,7 +26,11 @@ class StoppingRule:
         head, probabilities = situation.head, situation.probabilities
         self._note_change(situation)
         is_untaught = ~head.is_example[:, :-1].any(axis=0)
-        may_be_first = (probabilities[:, :-1][:, is_untaught] > _WORTH_CONFIRMING).any(axis=1)
+        as_untaught = probabilities[:, :-1][:, is_untaught].max(axis=1, initial=0)
+        # It may stop at any point, so each object that is in plain view is confirmed first.
+        if (is_plain := situation.is_open & (as_untaught > _LIKELY)).any():
+            return np.asarray(is_plain)
+        may_be_first = as_untaught > _WORTH_CONFIRMING
         # Nothing but asking can find an object whose name means nothing to CLIP.
         may_be_first |= (is_untaught & head.texts.is_unfamiliar).any()
         has_settled = (

@@ -25,6 +25,4 @@ class Question:
 
 def phrase(guess: str, *, is_likely: bool, whole_frame: bool) -> str:
     ask = "What is in this picture?" if whole_frame else "What is the outlined object?"
-    if is_likely:
-        return f"{ask} I think: {guess}."
-    return f"{ask} Maybe not needed; my best guess: {guess}."
+    return f"{ask} {'I think' if is_likely else 'A wild guess'}: {guess}."
