@@ -42,6 +42,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="robot-tral")
+    except (FileExistsError, NotADirectoryError) as error:
+        tell(f"Error: {error.filename} is a file, or lies below one. Give a folder.")
+        sys.exit(1)
     except OSError as error:
         place = error.filename or "The disk"
         tell(f"Error: {place} cannot be used ({error.strerror}). Check its space and permissions.")

@@ -17,7 +17,7 @@ from robot_tral import (
     Verdict,
 )
 from robot_tral.questions.answers import parse_answer
-from robot_tral.tasks.editing import edited_objects, own_name
+from robot_tral.tasks.editing import edited_objects, likely_meant, own_name
 from robot_tral.tasks.names import tidy
 
 _KEYS = (
@@ -61,6 +61,8 @@ class ConsoleTeacher:
         say()
         if self._teaching.asked < self._teaching.budget and not self._teaching.was_stopped:
             say("Nothing that I saw is worth another question.")
+            if self._teaching.examples and not self._teaching.asked:
+                say("`robot-tral memory undo` takes back the last answer.")
         report = self._teaching.report()
         for heading, names in (
             ("I know", report.known),
@@ -89,18 +91,26 @@ class ConsoleTeacher:
     def _follow_up(self, outcome: Outcome) -> bool:
         """The first answer is already saved, so leaving here loses nothing. False to stop."""
         if outcome.reply is Reply.NO:
-            outcome = self._take(
-                "What is it? [name / x / Enter] > ", self._name_it, blank=Reply.SKIP
-            )
-        example = outcome.example
-        if outcome.reply is Reply.NAME and example and self._is_first_outsider(example):
-            reply = self._yes_or_no(f'Does the task need "{example.name}"? [y/N] > ')
-            if reply is Reply.YES:
-                example = self._teaching.amend(Answer(Reply.NEEDED, example.name)).example
-            outcome = Outcome(reply, example, outcome.answers)
+            prompt = "What is it? [name / x / Enter] > "
+            outcome = self._take(prompt, self._name_it, blank=Reply.SKIP)
+        reply, example = outcome.reply, outcome.example
+        if reply is Reply.NAME and example and self._is_first_outsider(example):
+            reply, example = self._place_outsider(example)
         if example:
-            say(f"{'Undone' if outcome.reply is Reply.UNDO else 'Saved'}: {_describe(example)}.")
-        return outcome.reply is not Reply.QUIT
+            say(f"{'Undone' if reply is Reply.UNDO else 'Saved'}: {example.describe()}.")
+        return reply is not Reply.QUIT
+
+    def _place_outsider(self, example: Example) -> tuple[Reply, Example | None]:
+        reply = Reply.NO
+        if meant := likely_meant(self._teaching.task.objects, example.name or ""):
+            reply = self._yes_or_no(f'Did you mean "{meant}"? [Y/n] > ', Reply.YES)
+        if reply is Reply.YES:
+            return reply, self._teaching.amend(Answer(Reply.NAME, meant)).example
+        if reply is Reply.NO:
+            reply = self._yes_or_no(f'Does the task need "{example.name}"? [y/N] > ', Reply.NO)
+        if reply is Reply.YES:
+            return reply, self._teaching.amend(Answer(Reply.NEEDED, example.name)).example
+        return reply, self._teaching.undo() if reply is Reply.UNDO else example
 
     def _name_it(self, answer: Answer) -> Outcome:
         if answer.reply in (Reply.SKIP, Reply.QUIT):
@@ -127,15 +137,15 @@ class ConsoleTeacher:
             except AnswerError as error:
                 say(str(error))
 
-    def _yes_or_no(self, prompt: str) -> Reply:
+    def _yes_or_no(self, prompt: str, blank: Reply) -> Reply:
         while True:
             try:
-                reply = _read_answer(prompt, Reply.NO).reply
-                if reply in (Reply.YES, Reply.NO, Reply.NOT_NEEDED, Reply.QUIT):
+                reply = _read_answer(prompt, blank).reply
+                if reply in (Reply.YES, Reply.NO, Reply.NOT_NEEDED, Reply.UNDO, Reply.QUIT):
                     return reply
             except AnswerError:
                 pass
-            say("Type y or n.")
+            say("Type y or n, or u to take the answer back.")
 
 
 def _read_answer(prompt: str, blank: Reply | None) -> Answer:
@@ -153,11 +163,3 @@ def _read(prompt: str) -> str | None:
     if line is None or not sys.stdin.isatty():
         say(line or "")
     return line
-
-
-def _describe(example: Example) -> str:
-    if example.verdict is Verdict.NAMED:
-        return f"{example.name}{', now part of the task' if example.joined_task else ''}"
-    if example.verdict is Verdict.WRONG_GUESS:
-        return f"not {example.guess}"
-    return ", ".join(filter(None, (example.name, example.verdict.value)))

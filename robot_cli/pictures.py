@@ -1,13 +1,18 @@
 """Put a question's picture before the person: in the terminal, or else in a file."""
 
+import io
 import logging
 import os
+import select
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+from PIL import Image
 from rich.console import Console
 
 from robot_tral import Question, draw_question
@@ -44,15 +49,20 @@ class TerminalPictures:
         logging.getLogger("textual_image").setLevel(logging.CRITICAL)
         if not all(os.get_terminal_size()):
             subprocess.run(["stty", "rows", "24", "cols", "80"], check=False)  # A serial console.
-        from textual_image import renderable  # Importing it asks the terminal what it can do.
+        # The library asks the terminal what it can do, and would eat what has been typed ahead.
+        has_typed = bool(select.select([sys.stdin], [], [], 0)[0])
+        with patch("sys.__stdout__", io.StringIO()) if has_typed else nullcontext():
+            from textual_image import renderable
 
+            # It asks for the size of a cell when it first draws.
+            Console(file=io.StringIO()).print(renderable.HalfcellImage(Image.new("RGB", (40, 40))))
         print(
             "\r\x1b[2K", end="", flush=True
         )  # Some terminals print a query that they do not know.
 
         # tmux claims sixel for itself even when the terminal around it would show a blank.
-        is_blind = "TMUX" in os.environ and "sixel" not in _tmux_features()
-        self._kind: Any = renderable.HalfcellImage if is_blind else renderable.Image
+        needs_cells = has_typed or ("TMUX" in os.environ and "sixel" not in _tmux_features())
+        self._kind: Any = renderable.HalfcellImage if needs_cells else renderable.Image
 
     def show(self, question: Question) -> None:
         columns, rows = shutil.get_terminal_size()

@@ -65,6 +65,16 @@ def test_without_a_terminal_the_picture_is_a_file(models, crops):
     assert Image.open(output.split("Picture: ")[1].splitlines()[0]).size[0] > 100
 
 
+def test_a_typo_is_caught_and_a_mistake_can_be_taken_back_later(models, crops):
+    lesson = (*RUN, "--source", crops / "bowl/0.png", "--whole-frame", "--budget", 2)
+    output = robot_tral(*lesson, typed="\nzebra\nu\nbwol\n\n").stdout
+    assert "Undone: zebra" in output
+    assert 'Did you mean "bowl"? [Y/n] > \nSaved: bowl.' in output
+    assert "memory undo" in robot_tral(*lesson).stdout
+    assert "Undone: bowl" in robot_tral("memory", "undo").stdout
+    assert "no answer to undo" in refusal("memory", "undo")
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_loses_no_answer(models, crops, stop):
     command = [ROBOT_TRAL, *RUN, "--source", crops, "--whole-frame", "--budget", "9", "--json"]

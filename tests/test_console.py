@@ -112,6 +112,13 @@ def test_a_late_reply_over_a_slow_link_does_not_become_a_name(models, crops):
     assert terminal.exit_code() == 0
 
 
+def test_answers_that_are_typed_ahead_are_all_taken(models, crops):
+    terminal = Terminal(crops, "--whole-frame", "--objects", "bowl", "--budget", "2")
+    terminal.child.send("y\nx\n")
+    terminal.wait_for("The memory holds 2 answers.")
+    assert terminal.exit_code() == 0
+
+
 @pytest.mark.skipif(not (shutil.which("tmux") or os.environ.get("CI")), reason="needs tmux")
 def test_in_tmux(models, crops, tmp_path):
     def tmux(*arguments):

@@ -10,6 +10,7 @@ from robot_tral.questions.answers import parse_answer
 from robot_tral.tasks.descriptions import descriptions
 from robot_tral.tasks.editing import edited_objects
 from robot_tral.tasks.library import library_tasks, movable_objects
+from robot_tral.tasks.mentions import mentioned_objects
 from robot_tral.tasks.names import RESERVED_WORDS, name_key
 from robot_tral.tasks.vocabulary import vocabulary
 from support import BREAKFAST, events
@@ -42,6 +43,11 @@ def test_an_errand_needs_just_what_it_names(models):
         "zorbler",
         "scissors",
     )
+
+
+def test_verbs_and_things_left_out_are_not_objects(models):
+    assert {"tea", "milk"} & set(plan("make tea without milk").names) == {"tea"}
+    assert "iron" not in mentioned_objects("iron the shirts")
 
 
 def test_a_task_that_is_not_understood_is_flagged(models):
@@ -105,6 +111,8 @@ def test_any_line_is_an_answer_or_a_one_line_refusal(line):
         ("X  a Pear", Reply.NOT_NEEDED, "Pear"),
         ("+ egg cup", Reply.NEEDED, "egg cup"),
         ("x-acto knife", Reply.NAME, "x-acto knife"),
+        ("No, it's a spoon", Reply.NAME, "spoon"),
+        ("notebook", Reply.NAME, "notebook"),
         ('"the bowl"', Reply.NAME, "bowl"),
     ],
 )

@@ -91,6 +91,8 @@ class Robot:
         head: str = "default",
     ) -> Generator[Result, None, None]:
         """A result for each frame, for the last task taught unless told otherwise."""
+        if not all(isinstance(name, str) for name in names):
+            raise TaskError('Names must be strings. Pass each on its own: find("cup", "bowl").')
         asked = checked_names(",".join(names))
         taught = self._knowledge.head(self._task_to_find(task, asked), choose("head", head, HEADS))
         columns = {taught.labeller.column(name) for name in asked}
@@ -132,13 +134,16 @@ class Robot:
     def _task_to_find(self, task: str | None, names: tuple[str, ...]) -> Task:
         if task is not None:
             known = Task(task, self.objects_for(task)) if names else self._task(task, None)
+            if self._store.task(task) is None:
+                listed = ", ".join(known.objects or names)
+                self._progress.note(f'"{task}" has not been taught. Looking for {listed} by name.')
         else:
             known = next(iter(self._store.tasks()), Task("", ()))
         objects = checked_names([*known.objects, *names])
         if not objects:
             raise TaskError(
-                "No task has been taught yet. Run `robot-tral run --task ...` first, "
-                "or name what to find."
+                f"No task has been taught in {self.memory}. "
+                "Run `robot-tral run --task ...` first, or name what to find."
             )
         if known.objects and (added := objects[len(known.objects) :]):
             self._progress.note(

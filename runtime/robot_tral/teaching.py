@@ -126,7 +126,7 @@ class Teaching:
         if answer.reply is Reply.QUIT:
             self.stop()
         elif answer.reply is Reply.UNDO:
-            example = self._undo()
+            example = self.undo()
         else:
             if answer.reply is not Reply.SKIP:
                 example = self._save(answer, turn)
@@ -250,7 +250,7 @@ class Teaching:
         self._relearn(example)
         return example
 
-    def _undo(self) -> Example | None:
+    def undo(self) -> Example | None:
         """Take back this run's last answer or skip, or else the task's last saved answer."""
         if self._history:
             turn = self._history.pop()

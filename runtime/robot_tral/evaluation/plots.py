@@ -36,7 +36,11 @@ def plot_curves(results: Results, path: Path, metrics: Sequence[str] = tuple(TIT
             if not mean.head:
                 style = ":" if mean.strategy == ZERO_SHOT else "--"
                 panel.axhline(100 * mean.mean, color="grey", linestyle=style, label=mean.strategy)
-            elif mean.budget is not None:
+            elif mean.budget is None:
+                asked = results.mean("questions", None, mean.strategy, mean.head)
+                label = f"{mean.strategy}, {mean.head} head, auto"
+                panel.plot(asked, 100 * mean.mean, "*", markersize=10, label=label)
+            else:
                 curves[f"{mean.strategy}, {mean.head} head"].append(mean)
         for label, points in curves.items():
             budgets = [point.budget or 0 for point in points]
@@ -47,6 +51,7 @@ def plot_curves(results: Results, path: Path, metrics: Sequence[str] = tuple(TIT
             (line,) = panel.plot(budgets, middle, marker="o", markersize=3, label=label)
             panel.fill_between(budgets, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
         panel.set(xlabel="Questions", title=TITLES[metric])
+        panel.set_ylim(max(panel.get_ylim()[0], 0), min(panel.get_ylim()[1], 101))
         panel.grid(alpha=0.3)
     legend = panels[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=len(shown) + 1, frameon=False)

@@ -37,6 +37,13 @@ class Example:
     joined_task: bool = False
     """Whether the answer added `name` to the task, which undo must take back."""
 
+    def describe(self) -> str:
+        if self.verdict is Verdict.NAMED:
+            return f"{self.name}{', now part of the task' if self.joined_task else ''}"
+        if self.verdict is Verdict.WRONG_GUESS:
+            return f"not {self.guess}"
+        return ", ".join(filter(None, (self.name, self.verdict.value)))
+
 
 @dataclass(frozen=True)
 class KnownClass:

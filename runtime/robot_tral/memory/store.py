@@ -15,7 +15,7 @@ from robot_tral.memory.database import Database
 from robot_tral.memory.records import Contents, Example, KnownClass, Task, Verdict
 from robot_tral.tasks.names import name_key, task_key
 
-_FILE_NAME = "memory.sqlite"
+FILE_NAME = "memory.sqlite"
 _VERSION = 1
 _SCHEMA = (
     """CREATE TABLE tasks (
@@ -52,20 +52,10 @@ _SCHEMA = (
 )
 
 
-def list_memory(folder: Path) -> Contents:
-    if not (folder / _FILE_NAME).exists():
-        return Contents(0, (), ())
-    store = Store(folder)
-    try:
-        return store.contents()
-    finally:
-        store.close()
-
-
 class Store:
     def __init__(self, folder: Path) -> None:
         fix = "Restore it from a backup, or give another --memory."
-        self._database = Database(folder / _FILE_NAME, _SCHEMA, _VERSION, fix)
+        self._database = Database(folder / FILE_NAME, _SCHEMA, _VERSION, fix)
 
     def tasks(self) -> tuple[Task, ...]:
         """The last one taught comes first."""

@@ -1,5 +1,6 @@
 """One line of a person's answer."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -7,6 +8,10 @@ from robot_tral.errors import AnswerError, TaskError
 from robot_tral.tasks.names import checked_name, tidy
 
 _MAX_LINE_LENGTH = 1000
+_YES_AND_MORE = re.compile(r"yes[ ,]|y,|y+$", re.IGNORECASE)
+_CORRECTION = re.compile(
+    r"^(?:no?, ?|no (?=it's |that's ))?(?:(?:it|that)(?:'s| is) )?", re.IGNORECASE
+)
 
 
 class Reply(Enum):
@@ -44,15 +49,17 @@ def parse_answer(line: str) -> Answer:
     if len(line) > _MAX_LINE_LENGTH:
         raise AnswerError("That line is too long. Type one key or one name.")
     text = tidy(line)
-    if not text:
-        raise AnswerError("The answer is empty. Type y, n, x, b, s, u, q or the object's name.")
+    if text.casefold() in ("", "?", "h", "help"):
+        raise AnswerError("Type y if the guess is right, the object's name, or n, x, b, s, u or q.")
     if reply := _KEYS.get(text.casefold().strip("\"'[].,;! ")):
         return Answer(reply)
+    if _YES_AND_MORE.match(text):
+        raise AnswerError("Type y alone if the guess is right, or else the name alone.")
     try:
         if text.startswith("+"):
             return Answer(Reply.NEEDED, checked_name(text[1:]))
         if text[:2].casefold() in ("x ", "x,", "x:"):
             return Answer(Reply.NOT_NEEDED, checked_name(text[2:]))
-        return Answer(Reply.NAME, checked_name(text))
+        return Answer(Reply.NAME, checked_name(_CORRECTION.sub("", text)))
     except TaskError as error:
         raise AnswerError(str(error)) from error

@@ -142,7 +142,7 @@ def list_pictures(folder: Path, progress: Progress) -> list[Path]:
             )
     if not paths:
         raise SourceError(
-            f"There are no pictures in {folder}. Give a folder with JPEG or PNG files, or a video."
+            f"There are no pictures in {folder}. Give a folder with JPEG or PNG files."
         )
     return sorted(paths, key=_counting_order)
 

@@ -1,6 +1,7 @@
 """A person's changes to a task's list of objects."""
 
 import re
+from difflib import get_close_matches
 
 from robot_tral.errors import TaskError
 from robot_tral.tasks.names import checked_name, checked_names, name_key, tidy
@@ -8,6 +9,7 @@ from robot_tral.tasks.vocabulary import vocabulary
 
 # A sign starts an edit only at the start of a word, so "t-shirt" stays whole.
 _EDIT_START = re.compile(r"[,;]|\s(?=[+-])")
+_TYPO_LIKENESS = 0.72
 
 
 def edited_objects(objects: tuple[str, ...], line: str) -> tuple[str, ...]:
@@ -38,3 +40,12 @@ def own_name(objects: tuple[str, ...], name: str) -> str:
     spellings = [own for own in objects if name_key(own) == name_key(name)]
     synonyms = [own for own in objects if entry and vocabulary().look_up(own) is entry]
     return spellings[0] if spellings else synonyms[0] if len(synonyms) == 1 else name
+
+
+def likely_meant(objects: tuple[str, ...], name: str) -> str | None:
+    """The object of which `name` may be a misspelling. A real word is taken at its word."""
+    if vocabulary().look_up(name):
+        return None
+    spellings = {own.casefold(): own for own in objects}
+    close = get_close_matches(name.casefold(), spellings, n=1, cutoff=_TYPO_LIKENESS)
+    return spellings[close[0]] if close else None

@@ -6,7 +6,14 @@ from robot_tral.tasks.names import MAX_NAME_LENGTH, RESERVED_WORDS, words
 from robot_tral.tasks.vocabulary import vocabulary
 
 _LONGEST_NAME = 4
-_NOT_AS_OBJECTS = re.compile(r"\b(?:can|could) (?:you|we|i)\b|\bhand (?:me|over)\b", re.IGNORECASE)
+# "Can you", "hand me" and "water the plants" name no can, hand or water.
+_NOT_AS_OBJECTS = re.compile(
+    r"\b(?:can|could) (?:you|we|i)\b|\bhand (?:me|over)\b|^(?:please )?\w+(?= (?:the|my|our) )",
+    re.IGNORECASE,
+)
+_LEFT_OUT = re.compile(
+    r"\b(?:without|except|but not|no) ([^,;.]*?)(?= with\b|[,;.]|$)", re.IGNORECASE
+)
 _ERRAND = re.compile(
     r"(?:please |robot,? |(?:can|could) you |go (?:and )?)*"
     r"(?:bring|fetch|find|locate|grab|pick up|look for|(?:get|give|hand|pass) (?:me|us)) "
@@ -29,6 +36,13 @@ def mentioned_objects(task: str) -> list[str]:
             found.append(entry.name)
         rest = rest[length:]
     return list(dict.fromkeys(found))
+
+
+def split_off_unwanted(task: str) -> tuple[str, list[str]]:
+    """From "tea without milk", the task "tea" and the objects to leave out."""
+    unwanted = [name for clause in _LEFT_OUT.findall(task) for name in mentioned_objects(clause)]
+    wanted = _LEFT_OUT.sub("", task).strip(" ,;") if unwanted else task
+    return wanted or task, unwanted
 
 
 def errand_objects(task: str) -> list[str]:

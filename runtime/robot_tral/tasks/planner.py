@@ -9,7 +9,7 @@ from robot_tral.engines.bundle import Bundle
 from robot_tral.errors import TaskError
 from robot_tral.folders import PathLike, models_folder
 from robot_tral.tasks.library import library_sentences, library_tasks, movable_objects, purpose
-from robot_tral.tasks.mentions import errand_objects, mentioned_objects
+from robot_tral.tasks.mentions import errand_objects, mentioned_objects, split_off_unwanted
 from robot_tral.tasks.names import checked_task, spoken
 
 _SUMMARY_SHARE = 0.6
@@ -49,9 +49,10 @@ def plan(task: str, top: int | None = None, models: PathLike | None = None) -> P
     task = checked_task(task)
     if top is not None and top < 1:
         raise TaskError(f"Cannot list {top} objects. Ask for 1 or more.")
-    cosines = _cosines(task, Bundle(models_folder(models)))
-    errand = errand_objects(task)
-    named = errand or mentioned_objects(task)
+    wanted, unwanted = split_off_unwanted(task)
+    cosines = _cosines(wanted, Bundle(models_folder(models)))
+    errand = errand_objects(wanted)
+    named = errand or mentioned_objects(wanted)
 
     phrasing = np.array(
         [max(map(cosines.__getitem__, known.phrasings)) for known in library_tasks()]
@@ -68,7 +69,8 @@ def plan(task: str, top: int | None = None, models: PathLike | None = None) -> P
     is_sure = is_familiar & (agreement >= min(_LEAST_AGREEMENT, 0.8 * agreement.max()))
     scores = np.where(is_sure, 0.5 + agreement / 2, likely / (1 + _PURPOSE_WEIGHT) / 2)
     names = [entry.name for entry in movable_objects()]
-    order = [row for row in np.argsort(-scores, kind="stable") if names[row] not in named]
+    settled = {*named, *unwanted}
+    order = [row for row in np.argsort(-scores, kind="stable") if names[row] not in settled]
     if top is None:
         order = [row for row in order if is_sure[row]][: max(_LONGEST_PLAN - len(named), 0)]
     objects = (

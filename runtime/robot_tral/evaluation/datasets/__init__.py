@@ -81,9 +81,14 @@ def _split_named(root: Path, names: Sequence[str]) -> Path | None:
 def _read(path: Path, progress: Progress) -> list[Item]:
     if path.is_file():
         return read_coco(path)
-    tables = [file for file in path.glob("[!.]*.json") if file.name != "tasks.json"]
-    described = [file for file in tables if "coco" in file.name or "annotations" in file.name]
-    return read_coco(described[0]) if len(described) == 1 else read_class_folders(path, progress)
+    tables = sorted((*path.glob("[!.]*.json"), *path.glob("annotations/[!.]*.json")))
+    described = [file for file in tables if b'"annotations"' in file.read_bytes()]
+    if len(described) > 1:
+        raise EvaluationError(
+            f"{path} holds several COCO files: {', '.join(file.name for file in described)}. "
+            "Give one as the data set, and another with --test."
+        )
+    return read_coco(described[0]) if described else read_class_folders(path, progress)
 
 
 def _sample(items: list[Item], limit: int | None, random: np.random.Generator) -> list[Item]:
