@@ -78,7 +78,9 @@ def test_a_copied_bundle_works_offline_on_python_3_10_and_numpy_1(
 def test_from_a_git_url_on_numpy_2(environment, models, table, offline, tmp_path, monkeypatch):
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
-    scripts = environment(sys.executable, f"robot-tral[cpu] @ git+{ROOT.as_uri()}", "numpy>=2")
+    scripts = environment(
+        sys.executable, f"robot-tral[cpu] @ git+file://localhost{ROOT}", "numpy>=2"
+    )
     teach_and_find([*offline, scripts / "robot-tral"], table)
 
     # Borrowing this environment's torch saves gigabytes. The exporter is still the installed one.

@@ -28,8 +28,9 @@ class _FromPixels(torch.nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         # TensorRT takes a uint8 input only when its first node is a Cast.
-        normalised = (pixels.float().permute(0, 3, 1, 2) - self.mean) * self.gain
-        return torch.nn.functional.normalize(self.encoder(normalised.to(self.dtype)).float())
+        normalised = (pixels.float().permute(0, 3, 1, 2).contiguous() - self.mean) * self.gain
+        embedding: torch.Tensor = self.encoder(normalised.to(self.dtype)).float()
+        return embedding.div(torch.linalg.vector_norm(embedding, dim=1, keepdim=True))
 
 
 def traced_graph(

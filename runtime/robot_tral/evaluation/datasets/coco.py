@@ -1,6 +1,7 @@
 """Boxes in COCO's JSON format."""
 
 import json
+import math
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,7 +21,7 @@ class _Annotation(msgspec.Struct):
     image_id: int | str
     category_id: int | str
     bbox: tuple[float, float, float, float]
-    iscrowd: bool | None = False
+    iscrowd: bool | float | None = False
 
 
 class _Category(msgspec.Struct):
@@ -51,6 +52,9 @@ def read_coco(file: Path) -> list[Item]:
     if len(image_ids) < len(coco.images) or len(names) < len(coco.categories):
         raise _faulty(file, "two images or two categories share an id")
 
+    if not all(names.values()):
+        raise _faulty(file, "a category has no name")
+
     labels = defaultdict(list)
     for number, annotation in enumerate(coco.annotations):
         x, y, width, height = annotation.bbox
@@ -58,7 +62,7 @@ def read_coco(file: Path) -> list[Item]:
             raise _faulty(
                 file, f"annotation {number} names an image or category that is not listed"
             )
-        if not (width >= 0 and height >= 0):
+        if not math.isfinite(x + y + width + height) or min(width, height) < 0:
             raise _faulty(file, f"the bbox of annotation {number} is not x, y, width, height")
         if not annotation.iscrowd:
             label = Label(names[str(annotation.category_id)], (x, y, x + width, y + height))
