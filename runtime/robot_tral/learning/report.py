@@ -23,7 +23,7 @@ class Report:
 def make_report(head: Head, probabilities: Array) -> Report:
     """`probabilities` has a row for each object that was seen."""
     objects, beliefs = head.task.objects, probabilities[:, :-1]
-    is_taught = head.is_example[:, :-1].any(axis=0)
+    is_taught = head.is_taught
     is_seen = np.isin(np.arange(len(objects)), probabilities.argmax(axis=1))
     # The share of one object's belief that lies on things which could as well be another.
     shared = beliefs.T @ beliefs / np.maximum(beliefs.sum(axis=0), 1)[:, None]

@@ -25,7 +25,7 @@ class StoppingRule:
         """The open candidates that are still worth a question."""
         head, probabilities = situation.head, situation.probabilities
         self._note_change(situation)
-        is_untaught = ~head.is_example[:, :-1].any(axis=0)
+        is_untaught = ~head.is_taught
         as_untaught = probabilities[:, :-1][:, is_untaught].max(axis=1, initial=0)
         # It may stop at any point, so each object that is in plain view is confirmed first.
         if (is_plain := situation.is_open & (as_untaught > _LIKELY)).any():

@@ -51,6 +51,7 @@ class Head(ABC):
         self.allowed = allowed.reshape(len(examples), len(self.task.objects) + 1)
         """For each example, the columns that its answer leaves possible."""
         self.is_example = self.allowed & ~self.allowed[:, -1:]
+        self.is_taught = self.is_example[:, :-1].any(axis=0)
         is_own = self.is_example.any(axis=1)
         self.taught_boxes = features["box"][is_own & is_boxed(features)]
         names = (example.name for example, own in zip(examples, is_own, strict=True) if not own)

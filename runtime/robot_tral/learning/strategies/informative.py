@@ -10,6 +10,7 @@ _SHORTLIST = 400
 _ANSWER_NOISE = 0.2
 _LEAST_DOUBT = 0.05
 _OWN_WORTH = 0.5
+_LIKELY = 0.5
 
 
 def most_informative(situation: Situation) -> Array:
@@ -18,7 +19,11 @@ def most_informative(situation: Situation) -> Array:
     That sum is the variance which an answer about x removes. The worth w is relevance times
     doubt, shared out so that a class with many candidates does not drown the others.
     """
-    worth = _worth(situation.probabilities)
+    worth = (
+        _search_worth(situation)
+        if _is_time_to_search(situation)
+        else _worth(situation.probabilities)
+    )
     candidates = np.flatnonzero(situation.is_open)
     shortlist = candidates[np.argsort(-worth[candidates], kind="stable")[:_SHORTLIST]]
 
@@ -32,6 +37,20 @@ def most_informative(situation: Situation) -> Array:
     scores = np.zeros(len(worth))
     scores[shortlist] = removed * worth[shortlist] ** _OWN_WORTH
     return scores
+
+
+def _is_time_to_search(situation: Situation) -> bool:
+    """Names cannot point to a "part 7". Until it is found, its share of questions looks around."""
+    head = situation.head
+    has_lead = (situation.probabilities[situation.is_open, :-1] > _LIKELY).any(axis=0)
+    share = np.mean(head.texts.is_unfamiliar & ~head.is_taught & ~has_lead)
+    return int((situation.asked + 1) * share) > int(situation.asked * share)
+
+
+def _search_worth(situation: Situation) -> Array:
+    """Equal for all that is unexplained. The jitter makes the shortlist a random sample."""
+    jitter = np.random.default_rng([situation.seed, situation.asked]).random(len(situation.is_open))
+    return np.asarray((situation.probabilities[:, -1] > _LIKELY) + jitter / 100)
 
 
 def _worth(probabilities: Array) -> Array:
