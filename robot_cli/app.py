@@ -38,8 +38,9 @@ def _robot_tral(
 
 
 def main() -> None:
-    # A service manager's stop should tidy up just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A service manager's stop tidies up as Ctrl-C does. A shell's `&` would leave SIGINT ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="robot-tral")
     except (FileExistsError, NotADirectoryError) as error:

@@ -84,7 +84,7 @@ def test_a_signal_loses_no_answer(models, crops, stop):
         while json.loads(run.stdout.readline()) != {"event": "saved", "answers": 3}:
             pass
         run.send_signal(stop)
-        assert run.wait() != 0
+        assert run.wait(timeout=60) != 0
         assert "Traceback" not in run.stderr.read()
     assert events("memory", "list")[0]["answers"] == 3
 

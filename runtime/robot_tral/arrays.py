@@ -19,10 +19,6 @@ def softmax(logits: Array) -> Array:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def sigmoid(logits: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
-
-
 def log_sum_exp(logits: Array) -> Array:
     """Along the last axis."""
     peak = logits.max(axis=-1)
