@@ -9,7 +9,7 @@ from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box, shares_inside
-from robot_tral.learning.heads import Head
+from robot_tral.learning.heads import Head, best_guess
 from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.sources.frame import Source
 
@@ -67,6 +67,6 @@ def settle_rivals(sightings: Sequence[Sighting], probabilities: Array) -> Array:
 
 
 def _judge(sighting: Sighting, probabilities: Array, head: Head) -> Found:
-    column = int(probabilities[:-1].argmax())
-    best, confidence = head.task.objects[column], float(probabilities[column])
-    return Found(best if confidence >= probabilities[-1] else None, best, confidence, sighting.box)
+    column, confidence, is_accepted = best_guess(probabilities)
+    best = head.task.objects[int(column)]
+    return Found(best if is_accepted else None, best, float(confidence), sighting.box)

@@ -10,7 +10,7 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.errors import AnswerError, SourceError
 from robot_tral.learning.candidates import Candidate, Candidates
-from robot_tral.learning.heads import HeadMaker
+from robot_tral.learning.heads import HeadMaker, best_guess
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.points import Points
 from robot_tral.learning.report import Report, make_report
@@ -232,9 +232,9 @@ class Teaching:
             self._progress.note(f"Skipped: {error}")
             candidate.closed_by = answer_id
             return None
-        best = int(probabilities[:-1].argmax())
-        guess, confidence = self.task.objects[best], float(probabilities[best])
-        text = phrase(guess, is_likely=confidence >= probabilities[-1], whole_frame=whole_frame)
+        column, probability, is_accepted = best_guess(probabilities)
+        guess, confidence = self.task.objects[int(column)], float(probability)
+        text = phrase(guess, is_likely=bool(is_accepted), whole_frame=whole_frame)
         task = task_key(self.task.text)
         blank = Example(answer_id, task, view.frame, view.box, whole_frame, guess, Verdict.NAMED)
         features = self._candidates.features[[candidate.row]]

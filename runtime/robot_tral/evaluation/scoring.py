@@ -9,6 +9,7 @@ from robot_tral.evaluation import metrics
 from robot_tral.evaluation.recording import Shot
 from robot_tral.evaluation.teacher import SimulatedTeacher
 from robot_tral.finding import settle_rivals
+from robot_tral.learning.heads import best_guess
 
 
 def features_of(shots: Sequence[Shot], dtype: np.dtype[np.void]) -> Array:
@@ -24,8 +25,7 @@ def truths_of(shots: Sequence[Shot], teacher: SimulatedTeacher) -> Array:
 
 def score_pictures(truth: Array, probabilities: Array) -> dict[str, float]:
     classes = probabilities.shape[1] - 1
-    best, confidence = probabilities[:, :-1].argmax(axis=1), probabilities[:, :-1].max(axis=1)
-    is_accepted = confidence >= probabilities[:, -1]
+    best, confidence, is_accepted = best_guess(probabilities)
     return {
         "naming": metrics.naming_accuracy(truth, best, classes),
         "open": metrics.open_accuracy(truth, best, is_accepted, classes),
@@ -40,7 +40,7 @@ def score_scenes(
     frames = zip(shots, np.split(probabilities, ends[:-1]), strict=True)
     probabilities = np.concatenate([settle_rivals(shot.sightings, rows) for shot, rows in frames])
     boxes = [(shot.item.name, sighting.box) for shot in shots for sighting in shot.sightings]
-    best, confidence = probabilities[:, :-1].argmax(axis=1), probabilities[:, :-1].max(axis=1)
+    best, confidence, _ = best_guess(probabilities)
     order, precisions = np.argsort(-confidence, kind="stable"), []
     for column in range(probabilities.shape[1] - 1):
         labelled = {

@@ -62,8 +62,9 @@ class Tracker:
         cosine = objects.embeddings @ np.stack([track.embedding for track in self._tracks]).T
         stayed = (overlap > _SAME_PLACE) & (cosine > _RELATED_COSINE)
         pairs = np.argwhere(stayed | (cosine > _MOVED_COSINE)).tolist()
+        fit = overlap + cosine
         matches: dict[int, int] = {}
-        for row, column in sorted(pairs, key=lambda pair: -(overlap + cosine)[tuple(pair)]):
+        for row, column in sorted(pairs, key=lambda pair: -fit[tuple(pair)]):
             if row not in matches and column not in matches.values():
                 matches[row] = column
         return {row: self._tracks[column] for row, column in matches.items()}

@@ -3,10 +3,10 @@
 from functools import partial
 
 from robot_tral.learning.heads.gaussian_process import FittedDescriptionsHead, GaussianProcessHead
-from robot_tral.learning.heads.head import Head, HeadMaker
+from robot_tral.learning.heads.head import Head, HeadMaker, best_guess
 from robot_tral.learning.heads.linear import LinearHead
 
-__all__ = ["HEADS", "Head", "HeadMaker"]
+__all__ = ["HEADS", "Head", "HeadMaker", "best_guess"]
 
 HEADS: dict[str, HeadMaker] = {
     "default": GaussianProcessHead,

@@ -80,4 +80,11 @@ class Head(ABC):
         )
 
 
+def best_guess(probabilities: Array) -> tuple[Array, Array, Array]:
+    """The likeliest object's column, its probability, and whether it beats "anything else"."""
+    objects = probabilities[..., :-1]
+    confidence = objects.max(axis=-1)
+    return objects.argmax(axis=-1), confidence, confidence >= probabilities[..., -1]
+
+
 HeadMaker: TypeAlias = Callable[[Task, TaskTexts, Array], Head]
