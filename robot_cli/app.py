@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from robot_cli.commands import evaluate, export, find, memory, plan, run
+from robot_cli.commands import doctor, evaluate, export, find, memory, plan, run
 from robot_cli.output import tell
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (export.export, plan.plan, run.run, find.find, evaluate.evaluate):
+for command in (export.export, plan.plan, run.run, find.find, evaluate.evaluate, doctor.doctor):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
 

@@ -21,6 +21,17 @@ Memory = Annotated[
         help="Where answers are kept. Default: $ROBOT_TRAL_MEMORY, or in your data folder.",
     ),
 ]
+Device = Annotated[
+    str | None,
+    Option(
+        "--device",
+        metavar="NAME",
+        help="auto, cpu, cuda or tensorrt. Default: $ROBOT_TRAL_DEVICE, or auto.",
+    ),
+]
+Threads = Annotated[
+    int | None, Option("--threads", metavar="N", help="Use at most N CPU cores. Default: all.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 TaskText = Annotated[
     str, Option("--task", metavar="TEXT", help='The task in words, such as "cereal breakfast".')

@@ -16,19 +16,18 @@ class ShownProgress(Progress):
     def __init__(self) -> None:
         self._bar: bars.Progress | None = None
         self._logged_at = time.monotonic()
-        self._last: tuple[str, int, int | None] | None = None
+
+    def inform(self, message: str) -> None:
+        tell(message)
 
     def note(self, message: str) -> None:
         tell(message)
 
     def step(self, label: str, done: int, total: int | None) -> None:
-        if (label, done, total) == self._last:
-            return
-        self._last = label, done, total
         if sys.stderr.isatty():
             self._draw(label, done, total)
         elif done and (done == total or time.monotonic() - self._logged_at > _LOG_SECONDS):
-            tell(f"{label}: {done}/{total or '?'}")
+            tell(f"{label}: {done}{f'/{total}' if total else ''}")
             self._logged_at = time.monotonic()
 
     def close(self) -> None:

@@ -3,11 +3,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from robot_tral import Robot
 from robot_tral.sources.demo import demo_pictures
-from support import BOXES, ROOT, robot_tral
+from support import BOXES, ROOT, require, robot_tral
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -19,7 +20,8 @@ settings.load_profile("seeded")
 def bundle(request):
     """A real bundle, kept in pytest's cache so that only the first run waits for the export."""
     folder = request.config.cache.mkdir("bundle")
-    robot_tral("export", "--models", folder)
+    with FileLock(f"{folder}.lock"):
+        robot_tral("export", "--models", folder, "--device", "cpu")
     return folder
 
 
@@ -28,6 +30,7 @@ def memory(tmp_path, monkeypatch):
     """No test can touch the user's own folders."""
     monkeypatch.setenv("ROBOT_TRAL_MEMORY", str(tmp_path / "memory"))
     monkeypatch.setenv("ROBOT_TRAL_MODELS", str(tmp_path / "no models"))
+    monkeypatch.setenv("ROBOT_TRAL_DEVICE", "cpu")
     return tmp_path / "memory"
 
 
@@ -72,8 +75,7 @@ def crops(demo, tmp_path_factory):
 def data():
     """Real labelled pictures, which are not part of the repository."""
     folder = Path(os.environ.get("ROBOT_TRAL_TEST_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no data sets in {folder}")
+    require(folder.is_dir(), f"no data sets in {folder}")
     return folder
 
 
@@ -81,6 +83,6 @@ def data():
 def offline():
     """A command prefix that takes the network away, where this user may do so."""
     prefix = ["unshare", "--net", "--map-root-user"]
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("cannot make a network namespace")
+    is_allowed = not subprocess.run([*prefix, "true"], capture_output=True).returncode
+    require(is_allowed, "cannot make a network namespace")
     return prefix

@@ -2,11 +2,15 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import av
 import numpy as np
+import pytest
+from filelock import FileLock
 
+from robot_tral import Progress
 from robot_tral.boxes import overlaps
 from teacher import ROBOT_TRAL
 
@@ -51,8 +55,9 @@ def name_at(box):
 
 def linked_copy(bundle, target):
     """A bundle whose files may be removed or replaced, though not edited."""
+    ignore = shutil.ignore_patterns(".lock")
     try:
-        return Path(shutil.copytree(bundle, target, copy_function=os.link))
+        return Path(shutil.copytree(bundle, target, ignore=ignore, copy_function=os.link))
     except shutil.Error:
         shutil.rmtree(target)
         return Path(shutil.copytree(bundle, target))
@@ -66,3 +71,39 @@ def write_video(path, pictures, rate=10):
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
     return path
+
+
+def call(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def require(is_present, reason):
+    """Skip without it, but never in CI."""
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def made_once(request, name, make):
+    """A folder in pytest's cache that `make` fills, once for all runs and workers."""
+    folder = request.config.cache.mkdir(name)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / ".made").exists():
+            make(folder)
+            (folder / ".made").touch()
+    return folder
+
+
+def installed(request, requirement):
+    """A folder that holds one package, for PYTHONPATH."""
+    pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--upgrade")
+    return made_once(request, requirement, lambda folder: call(*pip, "-t", folder, requirement))
+
+
+class Notes(Progress):
+    def __init__(self):
+        self.messages = []
+
+    def note(self, message):
+        self.messages.append(message)

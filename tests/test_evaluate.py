@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from robot_tral import Box, EvaluationError
-from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.evaluation import Item, Label, evaluate, load_dataset, metrics
 from robot_tral.evaluation.results import interval
 from robot_tral.evaluation.teacher import SimulatedTeacher
@@ -75,7 +75,7 @@ def test_coco_boxes(models, coco):
 def test_a_second_run_is_the_same_and_runs_no_model(models, folders, monkeypatch):
     options = {"heads": ["default", "fitted-descriptions"], "budgets": [3], "seeds": 1}
     first = evaluate(folders, **options)
-    monkeypatch.delattr(Engine, "run")
+    monkeypatch.delattr(CpuEngine, "run")
     assert evaluate(folders, **options) == first
 
 

@@ -15,10 +15,12 @@ from hypothesis import strategies as st
 import robot_tral_export
 from robot_tral import BundleError
 from robot_tral.engines.bundle import Bundle
-from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.loader import Engines
+from robot_tral.engines.onnx_runtime import CpuEngine
+from robot_tral.engines.parity import least_cosine
 from robot_tral.perception.pixels import to_pixels
 from robot_tral.sources.pictures import read_picture
-from robot_tral_export import clip, convert, parity, samples
+from robot_tral_export import clip, convert, samples
 from robot_tral_export.int8 import quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
 from support import BREAKFAST, events, linked_copy, refusal, robot_tral
@@ -79,7 +81,7 @@ def test_int8_embeddings_match_torch_on_photographs(bundle, original, data):
     )
     pictures = [read_picture(path) for path in paths]
     engine, pixels = (
-        Bundle(bundle).engine("clip", "image"),
+        Engines(bundle).load("clip", "image"),
         to_pixels(pictures, original.image.pixels),
     )
     (together,) = engine.run(pixels=pixels)
@@ -160,7 +162,7 @@ def test_the_check_notices_another_preprocessing(bundle, original):
     pictures = samples.views()
     squashed = np.stack([np.asarray(picture.resize((224, 224))) for picture in pictures])
     graph = Bundle(bundle).path("clip", "gpu_image")
-    assert parity.image_cosine(graph, squashed, original.image.see(pictures)) < 0.98
+    assert least_cosine(CpuEngine(graph).run(pixels=squashed), original.image.see(pictures)) < 0.98
 
 
 def test_a_damaged_file_is_named_and_exported_again(copy):
@@ -169,7 +171,7 @@ def test_a_damaged_file_is_named_and_exported_again(copy):
     graph.write_bytes(b"cut short")
     assert graph.name in refusal("plan", "--task", "make tea", "--models", copy)
     assert robot_tral_export.export(copy).converted == ("sentences",)
-    Engine(graph)
+    CpuEngine(graph)
 
 
 @pytest.mark.parametrize(

@@ -9,15 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, events, linked_copy, name_at, refusal
+from support import ROOT, call, events, linked_copy, name_at, refusal, require
 
 pytestmark = pytest.mark.install
-
-
-def call(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +56,8 @@ def test_a_copied_bundle_works_offline_on_python_3_10_and_numpy_1(
     wheel, environment, models, table, offline, tmp_path
 ):
     python = shutil.which(os.environ.get("ROBOT_TRAL_TEST_PYTHON_3_10", "python3.10"))
-    if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Python 3.10")
+    works = python and not subprocess.run([python, "-V"], capture_output=True).returncode
+    require(works, "needs Python 3.10")
     scripts = environment(python, f"{wheel}[cpu]", "numpy==1.26.*")
     assert "torch" not in call(scripts / "pip", "list")
     program = [*offline, scripts / "robot-tral"]
@@ -94,3 +88,17 @@ def test_from_a_git_url_on_numpy_2(environment, models, table, offline, tmp_path
     assert events("export", program=[scripts / "robot-tral"], cwd=tmp_path)[0]["converted"] == [
         "resnet"
     ]
+
+
+@pytest.mark.parametrize(("python", "glibc"), [("3.10", 35), ("3.12", 39)])
+def test_jetpack_6_and_7_get_wheels_for_everything(tmp_path, python, glibc):
+    (tmp_path / "system.txt").write_text("numpy<2")  # As in Ubuntu 22.04 and 24.04.
+    resolved = call(
+        *(sys.executable, "-m", "uv", "pip", "compile", ROOT / "pyproject.toml", "--system-certs"),
+        *("--extra", "cpu", "--extra", "bags", "--constraints", tmp_path / "system.txt"),
+        *("--python-version", python, "--python-platform", f"aarch64-manylinux_2_{glibc}"),
+        *("--only-binary", ":all:", "--no-annotate", "--no-header"),
+    )
+    names = {line.partition("==")[0] for line in resolved.split()}
+    assert {"onnx", "onnxruntime", "polygraphy", "av", "rosbags"} <= names
+    assert not [name for name in names if name.startswith(("tensorrt", "opencv", "torch"))]

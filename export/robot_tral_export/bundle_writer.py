@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from robot_tral.engines.bundle import NewerBundleError, read_manifest
+from robot_tral.engines.bundle import NewerBundleError, is_intact, read_manifest
 from robot_tral.engines.manifest import FORMAT, MANIFEST_NAME, Manifest, Model, ModelName
 from robot_tral.errors import BundleError
 from robot_tral.folders import PathLike, models_folder
 from robot_tral.progress import Progress
-from robot_tral_export.recipes import file_digest, load_recipes, recipe_digest
+from robot_tral_export.recipes import load_recipes, recipe_digest
 from robot_tral_export.staging import staged
 
 _NEEDED = ("onnx", "onnxruntime", "onnxscript", "open_clip", "timm", "torch", "transformers")
@@ -32,22 +32,29 @@ def export(
     recipes = load_recipes(encoder or (present["clip"].source if present else None))
     # A copied bundle may name a checkpoint that is only on the machine that made it.
     keeps_encoder = encoder is None and recipes["clip"] != load_recipes(None)["clip"]
-    kept = {
+    intact = {
         name: model
         for name, model in present.items()
+        if all(is_intact(folder, file) for file in model.files.values())
+    }
+    kept = {
+        name: model
+        for name, model in intact.items()
         if (name == "clip" and keeps_encoder) or model.recipe == recipe_digest(name, recipes[name])
-        if _is_intact(folder, model)
     }
     needed = tuple(name for name in recipes if name not in kept)
     if not needed:
         return ExportResult(folder, Manifest(FORMAT, kept), ())
 
+    progress = progress or Progress()
     if missing := [package for package in _NEEDED if find_spec(package) is None]:
+        if encoder is None and intact.keys() == recipes.keys():
+            progress.note("The bundle is from another release. It works, and is left as it is.")
+            return ExportResult(folder, Manifest(FORMAT, intact), ())
         raise BundleError(
             f"Export needs {', '.join(missing)}. Install the extras with "
             'pip install ".[cpu,export]", or copy a bundle from another machine.'
         )
-    progress = progress or Progress()
     with staged(folder) as staging:
         progress.note(f"Exporting {', '.join(needed)} to {folder}. This takes a few minutes.")
         from robot_tral_export.convert import Conversion  # Importing torch takes seconds.
@@ -70,10 +77,3 @@ def _present_models(folder: Path) -> dict[ModelName, Model]:
                 "Give an empty folder with --models."
             ) from None
         return {}
-
-
-def _is_intact(folder: Path, model: Model) -> bool:
-    return all(
-        (folder / file.path).is_file() and file_digest(folder / file.path) == file.sha256
-        for file in model.files.values()
-    )

@@ -12,12 +12,13 @@ import transformers
 
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import File, Model, ModelName
-from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.onnx_runtime import CpuEngine
+from robot_tral.engines.parity import least_cosine
 from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
 from robot_tral.perception.pixels import to_pixels
 from robot_tral.progress import Progress
-from robot_tral_export import parity, samples
+from robot_tral_export import samples
 from robot_tral_export.clip import load_clip
 from robot_tral_export.minilm import load_minilm
 from robot_tral_export.original import Original, OriginalImage, OriginalText
@@ -50,10 +51,9 @@ class Conversion:
             original = self._load()
             reference = self._write_image_graphs(original.image) if original.image else {}
             if original.text:
-                tower = self._write_text_graphs(original.text)
-                self._write_vocabulary(tower)
-                reference["texts"] = np.array(samples.TEXTS)
-                reference["text_embeddings"] = original.text.embed(samples.TEXTS)
+                expected = original.text.embed(samples.TEXTS)
+                self._write_vocabulary(self._write_text_graphs(original.text, expected))
+                reference |= {"texts": np.array(samples.TEXTS), "text_embeddings": expected}
         self._write_arrays("reference", reference)
         return Model(
             source=self._recipe.source,
@@ -86,22 +86,25 @@ class Conversion:
         for done, device in enumerate(DEVICES, 1):
             role = f"{device}_image"
             graph = self._write_graph(role, original.graph(device).SerializeToString())
-            self._require(role, parity.image_cosine(graph, pixels, expected))
+            self._require(role, least_cosine(CpuEngine(graph).run(pixels=pixels), expected))
             self._progress.step(label, done, len(DEVICES))
         return {"pixels": pixels, **{f"output_{i}": output for i, output in enumerate(expected)}}
 
-    def _write_text_graphs(self, text: OriginalText) -> TextTower:
-        label = f"{self._name}: text graphs"
-        self._progress.step(label, 0, len(DEVICES))
+    def _write_text_graphs(self, text: OriginalText, expected: Array) -> TextTower:
+        """Both devices get the same graph, so it is checked once."""
         tokenizer = self._write(
             "tokenizer", f"data/{self._name}_tokenizer.json", text.tokenizer.to_str().encode()
         )
         content = text.graph().SerializeToString()
-        for done, device in enumerate(DEVICES, 1):
-            role = f"{device}_text"
-            tower = TextTower(Engine(self._write_graph(role, content)), tokenizer)
-            self._require(role, parity.text_cosine(tower, text))
-            self._progress.step(label, done, len(DEVICES))
+        graphs = {role: self._write_graph(role, content) for role in ("cpu_text", "gpu_text")}
+        tower = TextTower(CpuEngine(graphs["cpu_text"]), tokenizer)
+        if tower.tokenize(samples.TEXTS) != text.tokenize(samples.TEXTS):
+            raise BundleError(
+                "The exported tokenizer differs from the original. Choose another --encoder."
+            )
+        cosine = least_cosine([tower.embed(samples.TEXTS)], [expected])
+        for role in graphs:
+            self._require(role, cosine)
         return tower
 
     def _write_vocabulary(self, tower: TextTower) -> None:
@@ -117,8 +120,13 @@ class Conversion:
         self._write_arrays("vocabulary", arrays)
 
     def _require(self, role: str, cosine: float) -> None:
-        least = self._recipe.least_cosine[role]
-        self._cosines[role] = parity.require(f"{self._name} {role}", cosine, least)
+        if cosine < (least := self._recipe.least_cosine[role]):
+            raise BundleError(
+                f"The {self._name} {role} graph differs from its torch original (cosine "
+                f"{cosine:.4f}, and {least} is needed), so the bundle was left as it was. "
+                "Choose another --encoder."
+            )
+        self._cosines[role] = round(cosine, 6)
 
     def _write_graph(self, role: str, content: bytes) -> Path:
         device, _, tower = role.partition("_")

@@ -76,8 +76,6 @@ class Int8Layers(FloatLayers):
     def attend(
         self, query: str, key: str, value: str, width: int, heads: int, mask: str | None
     ) -> str:
-        if mask is not None:
-            return super().attend(query, key, value, width, heads, mask)
         return self.graph.runtime_op("MultiHeadAttention", query, key, value, num_heads=heads)
 
     def _product(self, x: str, step: np.float32, weight: Array, *bias: Array) -> str:

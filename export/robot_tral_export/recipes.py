@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from robot_tral.engines.bundle import file_digest
 from robot_tral.engines.manifest import ModelName
 from robot_tral.tasks.descriptions import detector_queries, short_descriptions
 from robot_tral.tasks.library import library_sentences
@@ -44,14 +45,6 @@ def vocabulary_texts(name: ModelName) -> dict[str, list[str]]:
         return {text: [text] for text in library_sentences()}
     describe = {"clip": short_descriptions, "detector": detector_queries}.get(name)
     return {entry: describe(entry) for entry in vocabulary().entries} if describe else {}
-
-
-def file_digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
 
 
 def _encoder_source(typed: str) -> str:

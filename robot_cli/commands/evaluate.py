@@ -54,6 +54,8 @@ def evaluate(
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write CSV files and learning curves here.")
     ] = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
     models: options.Models = None,
     memory: options.Memory = None,
     json: options.Json = False,
@@ -80,6 +82,8 @@ def evaluate(
             error_rate=error_rate,
             models=models,
             memory=memory,
+            device=device,
+            threads=threads,
             progress=progress,
         )
     if json:

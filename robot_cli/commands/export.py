@@ -18,20 +18,31 @@ def export(
             "Default: the bundle's own, or OpenAI's ViT-B-32.",
         ),
     ] = None,
+    device: options.Device = None,
     models: options.Models = None,
     memory: options.IgnoredMemory = None,
     json: options.Json = False,
 ) -> None:
-    """Download the models and write the ONNX bundle."""
+    """Download the models, write the ONNX bundle, and build its TensorRT engines."""
     import robot_tral_export
     from robot_cli.progress import ShownProgress
+    from robot_tral.engines.loader import Engines, choose_device
 
+    choose_device(device)  # A typo should not wait for the export.
     with closing(ShownProgress()) as progress:
         result = robot_tral_export.export(models, encoder, progress)
+        engines = Engines(result.folder, device, progress=progress)
+        engines.prepare()
     exported = {name: result.manifest.models[name] for name in result.converted}
     if json:
         parity = {name: model.parity for name, model in exported.items()}
-        emit(event="done", models=str(result.folder), converted=result.converted, parity=parity)
+        emit(
+            event="done",
+            models=str(result.folder),
+            converted=result.converted,
+            parity=parity,
+            engine=engines.device.description,
+        )
         return
     for name, model in exported.items():
         say(f"{name}: {model.source} matches torch (least cosine {min(model.parity.values()):.4f})")

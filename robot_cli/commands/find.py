@@ -31,6 +31,8 @@ def find(
         Path | None, typer.Option(metavar="DIR", help="Draw each frame's result into this folder.")
     ] = None,
     head: options.Head = "default",
+    device: options.Device = None,
+    threads: options.Threads = None,
     models: options.Models = None,
     memory: options.Memory = None,
     json: options.Json = False,
@@ -39,7 +41,10 @@ def find(
     from robot_cli.progress import ShownProgress
     from robot_tral import Robot, draw_result
 
-    with closing(ShownProgress()) as progress, Robot(models, memory, progress) as robot:
+    with (
+        closing(ShownProgress()) as progress,
+        Robot(models, memory, progress, device=device, threads=threads) as robot,
+    ):
         results = robot.find(
             *names or (),
             source=source,

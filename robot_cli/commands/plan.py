@@ -1,5 +1,6 @@
 """robot-tral plan"""
 
+from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
 
@@ -14,14 +15,20 @@ def plan(
     top: Annotated[
         int | None, typer.Option(metavar="N", help="List exactly N objects, however unsure.")
     ] = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
     models: options.Models = None,
     memory: options.IgnoredMemory = None,
     json: options.Json = False,
 ) -> None:
     """List the objects that a task needs, best first."""
     import robot_tral
+    from robot_cli.progress import ShownProgress
 
-    result = robot_tral.plan(task, top, models)
+    with closing(ShownProgress()) as progress:
+        result = robot_tral.plan(
+            task, top, models, device=device, threads=threads, progress=progress
+        )
     if json:
         emit(**asdict(result))
         return

@@ -31,6 +31,8 @@ def run(
     ] = "default",
     head: options.Head = "default",
     whole_frame: options.WholeFrame = False,
+    device: options.Device = None,
+    threads: options.Threads = None,
     models: options.Models = None,
     memory: options.Memory = None,
     json: options.Json = False,
@@ -47,7 +49,10 @@ def run(
     task = checked_task(task)
     # A stray byte in an answer must not end the run; `tidy` drops it.
     sys.stdin.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
-    with closing(ShownProgress()) as progress, Robot(models, memory, progress) as robot:
+    with (
+        closing(ShownProgress()) as progress,
+        Robot(models, memory, progress, device=device, threads=threads) as robot,
+    ):
         # Opened first, so that nobody edits a list only to hear that there is no camera.
         frames = open_source(source, progress, sampled=True) if budget != 0 or source else None
         names: str | tuple[str, ...] | None = objects

@@ -10,7 +10,7 @@ class BundleError(RobotTralError):
 
 
 class EngineError(RobotTralError):
-    """No inference engine is installed."""
+    """The chosen inference engine is missing, or cannot be used."""
 
 
 class SourceError(RobotTralError):

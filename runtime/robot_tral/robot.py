@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from types import TracebackType
 
 from robot_tral.choices import choose
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
 from robot_tral.finding import Result, find_objects
-from robot_tral.folders import PathLike, memory_folder, models_folder
+from robot_tral.folders import PathLike, memory_folder
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES, Strategy
@@ -21,7 +21,7 @@ from robot_tral.perception.texts import Texts
 from robot_tral.progress import Progress
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.tasks.names import checked_names, checked_task
-from robot_tral.tasks.planner import plan
+from robot_tral.tasks.planner import plan_with
 from robot_tral.teaching import Method, Teaching
 
 
@@ -33,8 +33,12 @@ class Robot:
         models: PathLike | None = None,
         memory: PathLike | None = None,
         progress: Progress | None = None,
+        *,
+        device: str | None = None,
+        threads: int | None = None,
     ) -> None:
-        self._bundle = bundle = Bundle(models_folder(models))
+        self._engines = engines = Engines(models, device, threads, progress)
+        self.engine = engines.device.description
         self.memory = memory_folder(memory)
         self._progress = progress or Progress()
         with ExitStack() as resources:
@@ -42,8 +46,8 @@ class Robot:
             resources.callback(self._store.close)
             cache = Cache(self.memory)
             resources.callback(cache.close)
-            texts = Texts(bundle, cache)
-            self._models = ImageModels(bundle, texts.clip_vocabulary.shape[1])
+            texts = Texts(engines, cache)
+            self._models = ImageModels(engines, texts.clip_vocabulary.shape[1])
             resources.callback(self._models.release)
             self._knowledge = Knowledge(self._store, cache, texts, self._models, self._progress)
             self._resources = resources.pop_all()
@@ -51,7 +55,7 @@ class Robot:
     def objects_for(self, task: str) -> tuple[str, ...]:
         """The objects that `task` was taught with, or else its plan. Empty if not understood."""
         known = self._store.task(checked_task(task))
-        return known.objects if known else plan(task, models=self._bundle.folder).names
+        return known.objects if known else plan_with(self._engines, task).names
 
     def teach(
         self,

@@ -1,1 +1,1 @@
-"""The bundle on disk, and the engine that runs its graphs."""
+"""The bundle on disk, and the engines that run its graphs."""

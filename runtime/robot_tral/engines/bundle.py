@@ -1,7 +1,6 @@
 """Read a bundle that `robot-tral export` wrote."""
 
-import zipfile
-import zlib
+import hashlib
 from pathlib import Path
 
 import msgspec
@@ -17,8 +16,6 @@ from robot_tral.engines.manifest import (
     ModelName,
     PixelSpec,
 )
-from robot_tral.engines.onnx_runtime import Engine
-from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
 
 
@@ -41,39 +38,48 @@ def read_manifest(folder: Path) -> Manifest:
             f"There is no model bundle in {folder}. "
             "Run `robot-tral export`, or give a copied bundle with --models."
         ) from None
-    except msgspec.DecodeError as error:
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise _damaged(folder, f"{MANIFEST_NAME}: {error}") from error
     if set(manifest.models) != set(MODEL_NAMES):
         raise _damaged(folder, f"{MANIFEST_NAME} lacks a model")
     return manifest
 
 
+def file_digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def is_intact(folder: Path, file: File) -> bool:
+    path = folder / file.path
+    return path.is_file() and path.stat().st_size == file.size and file_digest(path) == file.sha256
+
+
 class Bundle:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = read_manifest(folder)
+        self._checked: set[File] = set()
 
     def path(self, model: ModelName, role: str) -> Path:
+        """The file is checked against its hash, since damaged weights would still run."""
         file = self._file(model, role)
-        path = self.folder / file.path
-        if not path.is_file() or path.stat().st_size != file.size:
-            raise _damaged(self.folder, f"{file.path} is missing or cut short")
-        return path
+        if file not in self._checked and not is_intact(self.folder, file):
+            raise _damaged(self.folder, f"{file.path} is missing or has changed")
+        self._checked.add(file)
+        return self.folder / file.path
+
+    def arrays(self, model: ModelName, role: str) -> dict[str, Array]:
+        with np.load(self.path(model, role), allow_pickle=False) as arrays:
+            return dict(arrays)
 
     def vocabulary(self, model: ModelName) -> dict[str, Array]:
         """The text embeddings that were computed at export."""
-        path = self.path(model, "vocabulary")
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
-        except (ValueError, zipfile.BadZipFile, zlib.error) as error:
-            raise _damaged(self.folder, f"{path.name}: {error}") from error
-
-    def engine(self, model: ModelName, tower: str) -> Engine:
-        return Engine(self.path(model, f"cpu_{tower}"))
-
-    def text_tower(self, model: ModelName) -> TextTower:
-        return TextTower(self.engine(model, "text"), self.path(model, "tokenizer"))
+        arrays = self.arrays(model, "vocabulary")
+        return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
 
     def pixels(self, model: ModelName) -> PixelSpec:
         pixels = self.manifest.models[model].pixels

@@ -1,18 +1,27 @@
 """The bundle's table of contents, `manifest.json`. docs/bundle.md describes it."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 
 ModelName: TypeAlias = Literal["clip", "resnet", "detector", "sentences"]
 MODEL_NAMES: tuple[ModelName, ...] = ("clip", "resnet", "detector", "sentences")
+Tower: TypeAlias = Literal["image", "text"]
+GRAPHS: tuple[tuple[ModelName, Tower], ...] = (
+    ("detector", "image"),
+    ("clip", "image"),
+    ("resnet", "image"),
+    ("detector", "text"),
+    ("clip", "text"),
+    ("sentences", "text"),
+)
 
 
 class File(Struct, frozen=True):
-    path: str
+    path: Annotated[str, Meta(pattern=r"^\w+/\w[\w.-]{0,200}\Z")]
     size: int
     sha256: str
 
@@ -20,7 +29,7 @@ class File(Struct, frozen=True):
 class PixelSpec(Struct, frozen=True):
     """How a picture becomes a graph's square uint8 input. The graph itself normalises."""
 
-    size: int
+    size: Annotated[int, Meta(ge=16, le=4096)]
     fit: Literal["shortest", "squash"]
     interpolation: Literal["bicubic", "bilinear"]
 

@@ -1,29 +1,40 @@
-"""Run one ONNX graph on the CPU."""
+"""Run one ONNX graph with ONNX Runtime, on the CPU or through CUDA."""
 
+import io
 import os
+from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from robot_tral.arrays import Array
 from robot_tral.errors import BundleError, EngineError
 
+CUDA_PROVIDER = "CUDAExecutionProvider"
 _FATAL_ONLY = 4
 
 # ONNX Runtime sends usage statistics to its makers unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
-class Engine:
-    def __init__(self, graph: Path) -> None:
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise EngineError(
-                "No inference engine is installed. Install robot-tral with its `cpu` extra: "
-                'pip install ".[cpu]"'
-            ) from error
+def import_onnxruntime() -> Any:
+    try:
+        import onnxruntime
 
+        # Removing one of two clashing packages leaves a module that imports but is empty.
+        onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    except (ImportError, AttributeError) as error:
+        raise EngineError(
+            "No inference engine is installed. Install robot-tral with its `cpu` extra: "
+            'pip install ".[cpu]"'
+        ) from error
+    return onnxruntime
+
+
+class CpuEngine:
+    def __init__(self, graph: Path, threads: int = 0) -> None:
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = _FATAL_ONLY
+        options.intra_op_num_threads = threads
         # Models take turns, so an idle one's threads must not spin while the next one works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
@@ -31,10 +42,43 @@ class Engine:
                 str(graph), options, providers=["CPUExecutionProvider"]
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-            cause = str(error).strip().splitlines()[0]
             raise BundleError(
-                f"{graph} cannot be loaded ({cause}). Run `robot-tral export`, or copy it again."
+                f"{graph} cannot be loaded ({_first_line(error)}). "
+                "Run `robot-tral export`, or copy it again."
             ) from error
 
     def run(self, **inputs: Array) -> list[Array]:
         return list(self._session.run(None, inputs))
+
+
+class CudaEngine:
+    def __init__(self, graph: Path | bytes) -> None:
+        onnxruntime = import_onnxruntime()
+        # TF32 would cost the text towers their precision, and the full search takes minutes.
+        provider = CUDA_PROVIDER, {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
+        try:
+            with redirect_stdout(io.StringIO()):  # It prints its faults, and then goes on.
+                onnxruntime.preload_dlls()
+                self._session = onnxruntime.InferenceSession(graph, providers=[provider])
+        except Exception as error:
+            raise _no_cuda(_first_line(error)) from error
+        if self._session.get_providers()[0] != CUDA_PROVIDER:
+            raise _no_cuda("its CUDA or cuDNN libraries did not load")
+        self._session.disable_fallback()
+
+    def run(self, **inputs: Array) -> list[Array]:
+        try:
+            return list(self._session.run(None, inputs))
+        except Exception as error:
+            raise _no_cuda(_first_line(error)) from error
+
+
+def _no_cuda(cause: str) -> EngineError:
+    return EngineError(
+        f"ONNX Runtime cannot use the GPU ({cause}). Check its free memory, and run "
+        'pip install "onnxruntime-gpu[cuda,cudnn]"; or give --device cpu.'
+    )
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300]

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from robot_tral.arrays import Array, unit
-from robot_tral.engines.onnx_runtime import Engine
+from robot_tral.engines.engine import Engine
 
 _BATCH = 64
 
 
 class TextTower:
     def __init__(self, engine: Engine, tokenizer: Path) -> None:
+        from tokenizers import Tokenizer  # A known task never needs it.
+
         self._engine = engine
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.loader import Engines
 from robot_tral.memory.cache import Cache
 from robot_tral.perception.models import ImageModels, Proposals
 
@@ -17,8 +17,8 @@ _BOX_COLUMNS, _SCALING_COLUMNS = 4, 2
 class CachedModels(ImageModels):
     """Keyed on pixels, so a renamed picture is found and an edited one is not."""
 
-    def __init__(self, bundle: Bundle, clip_width: int, cache: Cache) -> None:
-        super().__init__(bundle, clip_width)
+    def __init__(self, engines: Engines, clip_width: int, cache: Cache) -> None:
+        super().__init__(engines, clip_width)
         self._cache = cache
 
     def propose(self, picture: Image.Image) -> Proposals:

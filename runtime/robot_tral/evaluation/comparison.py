@@ -6,14 +6,14 @@ from itertools import product
 from typing import TypeVar
 
 from robot_tral.choices import choose
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.loader import Engines
 from robot_tral.errors import EvaluationError
 from robot_tral.evaluation.cached_models import CachedModels
 from robot_tral.evaluation.datasets import Dataset, load_dataset
 from robot_tral.evaluation.results import WHOLE_POOL, ZERO_SHOT, Results, Score
 from robot_tral.evaluation.trained_head import Trainer
 from robot_tral.evaluation.trial import Laboratory, Lesson, Scores, Trial
-from robot_tral.folders import PathLike, memory_folder, models_folder
+from robot_tral.folders import PathLike, memory_folder
 from robot_tral.learning.heads import HEADS, HeadMaker
 from robot_tral.learning.strategies import STRATEGIES, Strategy, uses_budget
 from robot_tral.memory.cache import Cache
@@ -37,6 +37,8 @@ def evaluate(
     models: PathLike | None = None,
     memory: PathLike | None = None,
     progress: Progress | None = None,
+    device: str | None = None,
+    threads: int | None = None,
 ) -> Results:
     """A budget of None lets the robot stop by itself.
 
@@ -46,7 +48,7 @@ def evaluate(
     chosen_strategies = _named("strategy", strategies, STRATEGIES)
     chosen_heads: dict[str, HeadMaker | Trainer] = _named("head", heads, {**HEADS})
     _check_settings(budgets, seeds, error_rate)
-    bundle = Bundle(models_folder(models))
+    engines = Engines(models, device, threads, progress)
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset, progress=progress)
     if dataset.has_boxes and any(isinstance(head, Trainer) for head in chosen_heads.values()):
@@ -61,8 +63,8 @@ def evaluate(
 
     scores: list[Score] = []
     with closing(Cache(memory_folder(memory) / "evaluation")) as cache:
-        texts = Texts(bundle, cache)
-        cached = CachedModels(bundle, texts.clip_vocabulary.shape[1], cache)
+        texts = Texts(engines, cache)
+        cached = CachedModels(engines, texts.clip_vocabulary.shape[1], cache)
         laboratory = Laboratory(dataset, texts, cached, progress)
         for number, objects in enumerate(dataset.tasks):
             trial, task = Trial(laboratory, objects), ", ".join(objects)

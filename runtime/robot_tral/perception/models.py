@@ -1,5 +1,6 @@
 """The bundle's image models, each loaded when it is first needed."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,9 @@ from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box, overlaps
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.engine import Engine
+from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import ModelName
-from robot_tral.engines.onnx_runtime import Engine
 from robot_tral.perception.features import colours, feature_type
 from robot_tral.perception.pixels import to_pixels
 
@@ -37,11 +38,12 @@ def detector_logits(embeddings: Array, scaling: Array, queries: Array) -> Array:
 
 
 class ImageModels:
-    def __init__(self, bundle: Bundle, clip_width: int) -> None:
-        self._bundle = bundle
+    def __init__(self, engines: Engines, clip_width: int) -> None:
+        self._loader, self._bundle = engines, engines.bundle
+        self._loading = threading.Lock()
         self._engines: dict[ModelName, Engine] = {}
         self.feature_type = feature_type(clip_width)
-        self.identity = bundle.identity("image", "clip", "resnet", "detector")
+        self.identity = self._bundle.identity("image", "clip", "resnet", "detector")
 
     def propose(self, picture: Image.Image) -> Proposals:
         pixels = to_pixels([picture], self._bundle.pixels("detector"))
@@ -85,9 +87,12 @@ class ImageModels:
         return features
 
     def _run(self, model: ModelName, pixels: Array) -> list[Array]:
-        if model not in self._engines:
-            self._engines[model] = self._bundle.engine(model, "image")
-        return self._engines[model].run(pixels=pixels)
+        return self._engine(model).run(pixels=pixels)
+
+    def _engine(self, model: ModelName) -> Engine:
+        with self._loading:
+            engine = self._engines.get(model) or self._loader.load(model, "image")
+            return self._engines.setdefault(model, engine)
 
 
 def _square_crop(picture: Image.Image, box: Array, side: int) -> Image.Image:

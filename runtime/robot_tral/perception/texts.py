@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from robot_tral.arrays import Array, unit
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import ModelName
 from robot_tral.memory.cache import Cache
 from robot_tral.tasks.descriptions import descriptions, detector_queries
@@ -14,8 +14,8 @@ from robot_tral.tasks.vocabulary import vocabulary
 
 
 class Texts:
-    def __init__(self, bundle: Bundle, cache: Cache) -> None:
-        self._bundle = bundle
+    def __init__(self, engines: Engines, cache: Cache) -> None:
+        self._engines, bundle = engines, engines.bundle
         self._cache = cache
         clip, detector = bundle.vocabulary("clip"), bundle.vocabulary("detector")
         # A bundle from another release may know other names.
@@ -44,11 +44,12 @@ class Texts:
 
     def _embed(self, model: ModelName, groups: list[list[str]]) -> Array:
         def compute(missing: list[str]) -> list[bytes]:
-            tower = self._bundle.text_tower(model)  # Loaded only here, and let go at once.
+            tower = self._engines.text_tower(model)  # Loaded only here, and let go at once.
             return [row.astype("<f4").tobytes() for row in tower.embed(missing)]
 
         texts = [text for group in groups for text in group]
-        stored = self._cache.fetch(f"text {self._bundle.identity('text', model)}", texts, compute)
+        space = f"text {self._engines.bundle.identity('text', model)}"
+        stored = self._cache.fetch(space, texts, compute)
         return np.frombuffer(stored, "<f4").reshape(len(groups), len(groups[0]), -1)
 
 

@@ -25,9 +25,7 @@ _VIEWS = (
 
 def short_descriptions(name: str) -> list[str]:
     """The name and its typical looks: few enough to embed for the whole vocabulary."""
-    entry = vocabulary().look_up(name)
-    if entry is None:
-        return [f"a photo of {_with_article(name)}."]
+    entry = vocabulary().entries[name]
     return [f"a photo of {subject}." for subject in (_with_article(entry.name), *entry.looks)]
 
 

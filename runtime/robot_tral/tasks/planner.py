@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_tral.arrays import Array, softmax
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
-from robot_tral.folders import PathLike, models_folder
+from robot_tral.folders import PathLike
+from robot_tral.progress import Progress
 from robot_tral.tasks.library import library_sentences, library_tasks, movable_objects, purpose
 from robot_tral.tasks.mentions import errand_objects, mentioned_objects, split_off_unwanted
 from robot_tral.tasks.names import checked_task, spoken
@@ -40,17 +41,28 @@ class Plan:
         return tuple(planned.name for planned in self.objects)
 
 
-def plan(task: str, top: int | None = None, models: PathLike | None = None) -> Plan:
-    """The objects that `task` needs, best first. `top` gives that many, however unsure.
+def plan(
+    task: str,
+    top: int | None = None,
+    models: PathLike | None = None,
+    *,
+    device: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Plan:
+    """The objects that `task` needs, best first. `top` gives that many, however unsure."""
+    return plan_with(Engines(models, device, threads, progress), task, top)
 
-    First come the objects that it names, then those on which the nearest library tasks agree,
+
+def plan_with(engines: Engines, task: str, top: int | None = None) -> Plan:
+    """First come the objects that it names, then those on which the nearest library tasks agree,
     then the rest by a wider vote and by what each object is for.
     """
     task = checked_task(task)
     if top is not None and top < 1:
         raise TaskError(f"Cannot list {top} objects. Ask for 1 or more.")
     wanted, unwanted = split_off_unwanted(task)
-    cosines = _cosines(wanted, Bundle(models_folder(models)))
+    cosines = _cosines(wanted, engines)
     errand = errand_objects(wanted)
     named = errand or mentioned_objects(wanted)
 
@@ -80,11 +92,11 @@ def plan(task: str, top: int | None = None, models: PathLike | None = None) -> P
     return Plan(task, is_familiar or bool(named), objects[:top])
 
 
-def _cosines(task: str, bundle: Bundle) -> dict[str, float]:
+def _cosines(task: str, engines: Engines) -> dict[str, float]:
     """The task's likeness to each of the library's sentences."""
-    embeddings, sentences = bundle.vocabulary("sentences"), library_sentences()
+    embeddings, sentences = engines.bundle.vocabulary("sentences"), library_sentences()
     unknown = [sentence for sentence in sentences if sentence not in embeddings]
-    query, *fresh = bundle.text_tower("sentences").embed([spoken(task), *unknown])
+    query, *fresh = engines.text_tower("sentences").embed([spoken(task), *unknown])
     embeddings.update(zip(unknown, fresh, strict=True))
     cosines = np.stack([embeddings[sentence] for sentence in sentences]) @ query
     return dict(zip(sentences, cosines.tolist(), strict=True))

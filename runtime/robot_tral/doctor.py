@@ -1,0 +1,160 @@
+"""What works on this machine, and how to fix the rest."""
+
+import os
+import platform
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from robot_tral.engines import hardware
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.devices import onnxruntime_packages
+from robot_tral.engines.loader import Engines, choose_device
+from robot_tral.engines.parity import reference_cosine
+from robot_tral.engines.tensorrt.device import TensorRt, tensorrt_version
+from robot_tral.errors import RobotTralError, SourceError
+from robot_tral.folders import PathLike, memory_folder, models_folder
+from robot_tral.memory import check_memory
+from robot_tral.progress import Progress
+from robot_tral.sources import open_source
+
+_FIRST_JETSON_LINUX = (36, 4)
+_LEAST_FREE_BYTES = 500_000_000
+_ROOMY_BYTES = 3_000_000_000
+_LEAST_COSINE = 0.98
+_CAMERA_SECONDS = 10
+
+Status = Literal["ok", "warning", "fault"]
+_Finding = tuple[Status, str]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    detail: str
+    fix: str | None
+
+    @classmethod
+    def of(cls, name: str, status: Status, message: str) -> "Check":
+        """Every message of this package gives the cause, then the fix."""
+        detail, _, fix = (message, "", "") if status == "ok" else message.partition(". ")
+        return cls(name, status, detail, fix or None)
+
+
+def examine(
+    models: PathLike | None = None,
+    memory: PathLike | None = None,
+    device: str | None = None,
+    source: str | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Check]:
+    bundle, answers = models_folder(models), memory_folder(memory)
+    checks: dict[str, Callable[[], _Finding]] = {
+        "python": lambda: ("ok", f"{platform.python_version()} on {platform.machine()}"),
+        "numpy": _numpy,
+        "jetpack": _jetpack,
+        "tensorrt": lambda: _tensorrt(device),
+        "onnxruntime": _onnxruntime,
+        "bundle": lambda: _bundle(bundle),
+        "memory": lambda: ("ok", f"{check_memory(answers)} answers in {answers}"),
+        "disk": lambda: _disk(bundle, answers),
+        "camera": lambda: _camera(source),
+        "inference": lambda: _inference(Engines(bundle, device, progress=progress)),
+    }
+    for name, check in checks.items():
+        try:
+            yield Check.of(name, *check())
+        except RobotTralError as error:
+            yield Check.of(name, "fault", str(error))
+        except OSError as error:
+            message = f"{error.filename} cannot be used ({error.strerror}). Check its permissions."
+            yield Check.of(name, "fault", message)
+
+
+def _numpy() -> _Finding:
+    if hardware.is_jetson() and sys.version_info < (3, 11) and not np.__version__.startswith("1."):
+        return "fault", (
+            f"NumPy is {np.__version__}, and JetPack 6's packages need 1.x. "
+            'Run: pip install "numpy<2"'
+        )
+    return "ok", np.__version__
+
+
+def _jetpack() -> _Finding:
+    if not hardware.is_jetson():
+        return "ok", "not a Jetson"
+    if (release := hardware.jetson_linux()) is None:
+        return "ok", "a Jetson that does not give its release"
+    named = "Jetson Linux {}.{}".format(*release)
+    if release < _FIRST_JETSON_LINUX:
+        return "fault", f"{named} has no TensorRT 10.3. Flash JetPack 6.1 or later."
+    return "ok", named
+
+
+def _tensorrt(device: str | None) -> _Finding:
+    if choose_device(device) is not TensorRt:
+        return "ok", "not in use"
+    version, gpu = tensorrt_version(), hardware.first_gpu()
+    if find_spec("onnx") is None:
+        return "warning", "No engine could be rebuilt in FP32. Run: pip install onnx"
+    return "ok", f"{version} on {gpu.name}, compute capability {gpu.capability}"
+
+
+def _onnxruntime() -> _Finding:
+    packages = onnxruntime_packages()
+    if len(packages) > 1:
+        return "fault", (
+            "onnxruntime and onnxruntime-gpu overwrite each other's files. Run "
+            "`pip uninstall onnxruntime onnxruntime-gpu`, then install only one."
+        )
+    return "ok", "".join(f"{name} {metadata.version(name)}" for name in packages) or "not installed"
+
+
+def _bundle(folder: Path) -> _Finding:
+    bundle = Bundle(folder)
+    for name, model in bundle.manifest.models.items():
+        for role in model.files:
+            bundle.path(name, role)
+    return "ok", f"{bundle.manifest.models['clip'].source} in {folder}"
+
+
+def _disk(bundle: Path, memory: Path) -> _Finding:
+    places = [next(filter(Path.exists, (path, *path.parents))) for path in (bundle, memory)]
+    if not os.access(places[1], os.W_OK):
+        return "fault", f"{places[1]} is read-only. Give another --memory to teach."
+    free, place = min((shutil.disk_usage(place).free, place) for place in places)
+    detail = f"{free / 1e9:.1f} GB free at {place}"
+    if free >= _ROOMY_BYTES:
+        return "ok", detail
+    status: Status = "fault" if free < _LEAST_FREE_BYTES else "warning"
+    return status, f"Only {detail}. Free some: a bundle and its engines take 3 GB."
+
+
+def _camera(source: str | None) -> _Finding:
+    try:
+        opened = open_source(source, Progress(), patience=_CAMERA_SECONDS)
+        with closing(opened.frames) as frames:
+            frame = next(frames)
+    except SourceError as error:
+        return ("fault" if source else "warning"), str(error)
+    return "ok", f"{frame.name} is {frame.picture.width}x{frame.picture.height}"
+
+
+def _inference(engines: Engines) -> _Finding:
+    engine, description = engines.load("clip", "image"), engines.device.description
+    if (cosine := reference_cosine(engine, engines.bundle, "clip", "image")) < _LEAST_COSINE:
+        return "fault", f"{description} gives wrong results (cosine {cosine:.3f}). Upgrade it."
+    pixels, started = engines.bundle.arrays("clip", "reference")["pixels"][:1], time.perf_counter()
+    engine.run(pixels=pixels)
+    milliseconds = 1000 * (time.perf_counter() - started)
+    return "ok", f"CLIP in {milliseconds:.0f} ms, cosine {cosine:.4f}, with {description}"

@@ -1,0 +1,110 @@
+"""Choose where the graphs run. A GPU that should work but does not is an error, never the CPU."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.engine import Engine
+from robot_tral.engines.hardware import first_gpu, is_jetson
+from robot_tral.engines.manifest import ModelName, Tower
+from robot_tral.engines.onnx_runtime import (
+    CUDA_PROVIDER,
+    CpuEngine,
+    CudaEngine,
+    import_onnxruntime,
+)
+from robot_tral.engines.parity import LEAST_GPU_COSINE, reference_cosine
+from robot_tral.engines.precision import widened
+from robot_tral.errors import EngineError
+from robot_tral.progress import Progress
+
+
+class Device(ABC):
+    """Making one raises `EngineError` if it cannot be used."""
+
+    name: str
+    description: str
+
+    def __init__(self, threads: int, progress: Progress) -> None:
+        self._threads, self._progress = threads, progress
+        self.description = self._probe()
+
+    @abstractmethod
+    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine: ...
+
+    @abstractmethod
+    def _probe(self) -> str:
+        """The engine's version, and what it runs on."""
+
+    def _first_right(
+        self, make: Callable[[bool], Engine], bundle: Bundle, model: ModelName, tower: Tower
+    ) -> Engine:
+        """`make(in_fp32)` in the graph's own precision, or else in FP32."""
+        for in_fp32 in (False, True):
+            engine = make(in_fp32)
+            if (cosine := reference_cosine(engine, bundle, model, tower)) >= LEAST_GPU_COSINE:
+                return engine
+            del engine  # The next build needs its memory.
+            if not in_fp32:
+                self._progress.note(
+                    f"The {model} {tower} engine gives wrong results (cosine {cosine:.4f}). "
+                    "Building it in FP32, which is slower."
+                )
+        raise EngineError(
+            f"{self.description} gives wrong results for the {model} {tower} graph, even in FP32 "
+            f"(cosine {cosine:.4f}). Upgrade it, or give --device cpu."
+        )
+
+
+class Cpu(Device):
+    name = "cpu"
+
+    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine:
+        return CpuEngine(bundle.path(model, f"cpu_{tower}"), self._threads)
+
+    def _probe(self) -> str:
+        return f"ONNX Runtime {import_onnxruntime().__version__} on the CPU"
+
+
+class Cuda(Device):
+    name = "cuda"
+
+    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine:
+        graph = bundle.path(model, f"gpu_{tower}")
+        return self._first_right(
+            lambda in_fp32: CudaEngine(widened(graph) if in_fp32 else graph), bundle, model, tower
+        )
+
+    def _probe(self) -> str:
+        if not _has_cuda_provider():
+            raise EngineError(
+                "ONNX Runtime is not installed with CUDA. Run `pip uninstall onnxruntime "
+                'onnxruntime-gpu` and `pip install ".[gpu]"`; or give --device cpu.'
+            )
+        gpu, onnxruntime = first_gpu(), import_onnxruntime()
+        # It lists the provider even where that cannot start, so only a session can tell.
+        CudaEngine(Path(onnxruntime.__file__).with_name("datasets") / "sigmoid.onnx")
+        return f"ONNX Runtime {onnxruntime.__version__} with CUDA on {gpu.name}"
+
+
+def automatic_device() -> str:
+    if find_spec("tensorrt"):
+        return "tensorrt"
+    if "onnxruntime-gpu" in onnxruntime_packages() or _has_cuda_provider():
+        return "cuda"
+    return "tensorrt" if is_jetson() else "cpu"
+
+
+def onnxruntime_packages() -> list[str]:
+    """They own the same files, so only one may be installed."""
+    names = ("onnxruntime", "onnxruntime-gpu")
+    return [name for name in names if any(metadata.distributions(name=name))]
+
+
+def _has_cuda_provider() -> bool:
+    if find_spec("onnxruntime") is None:
+        return False
+    return CUDA_PROVIDER in import_onnxruntime().get_available_providers()

@@ -1,0 +1,55 @@
+"""What this machine is: a Jetson or not, and which GPU it has."""
+
+import ctypes
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from robot_tral.errors import EngineError
+
+_RELEASE_FILE = Path("/etc/nv_tegra_release")
+# From cuda.h: CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR.
+_CAPABILITY = (75, 76)
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    capability: str
+
+
+def is_jetson() -> bool:
+    return "tegra" in platform.release() or _RELEASE_FILE.exists()
+
+
+def jetson_linux() -> tuple[int, int] | None:
+    """The L4T release: (36, 4) is JetPack 6.1 or 6.2. A container may not say."""
+    text = _RELEASE_FILE.read_text(errors="replace") if _RELEASE_FILE.exists() else ""
+    release = re.search(r"R(\d+).*?REVISION: (\d+)", text)
+    return (int(release[1]), int(release[2])) if release else None
+
+
+def first_gpu() -> Gpu:
+    """Asks the driver, whose interface is the same for every CUDA version."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError as error:
+        raise _no_gpu("NVIDIA's driver is not installed") from error
+    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    if status := driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
+        raise _no_gpu(f"NVIDIA's driver finds none, with error {status}")
+    driver.cuDeviceGetName(name, len(name), device)
+    major, minor = parts = ctypes.c_int(), ctypes.c_int()
+    for part, attribute in zip(parts, _CAPABILITY, strict=True):
+        driver.cuDeviceGetAttribute(ctypes.byref(part), attribute, device)
+    return Gpu(name.value.decode(), f"{major.value}.{minor.value}")
+
+
+def _no_gpu(cause: str) -> EngineError:
+    fix = (
+        "Join the video and render groups, and start a container with --runtime nvidia"
+        if is_jetson()
+        else "Check that `nvidia-smi` works and that CUDA_VISIBLE_DEVICES does not hide it"
+    )
+    return EngineError(f"The GPU cannot be used ({cause}). {fix}; or give --device cpu.")

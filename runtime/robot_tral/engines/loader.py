@@ -1,0 +1,53 @@
+"""A bundle's graphs, on the chosen device."""
+
+import os
+
+from robot_tral.choices import choose
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.devices import Cpu, Cuda, Device, automatic_device
+from robot_tral.engines.engine import Engine
+from robot_tral.engines.manifest import GRAPHS, ModelName, Tower
+from robot_tral.engines.tensorrt.device import TensorRt
+from robot_tral.engines.text_tower import TextTower
+from robot_tral.errors import TaskError
+from robot_tral.folders import PathLike, models_folder
+from robot_tral.progress import Progress
+
+_DEVICES: dict[str, type[Device]] = {"cpu": Cpu, "cuda": Cuda, "tensorrt": TensorRt}
+
+
+def choose_device(typed: str | None) -> type[Device]:
+    named = choose(
+        "device", typed or os.environ.get("ROBOT_TRAL_DEVICE") or "auto", {"auto": None, **_DEVICES}
+    )
+    return named or _DEVICES[automatic_device()]
+
+
+class Engines:
+    def __init__(
+        self,
+        models: PathLike | None = None,
+        device: str | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise TaskError(f"Cannot run on {threads} threads. Give 1 or more.")
+        progress, cores = progress or Progress(), len(os.sched_getaffinity(0))
+        self.bundle = Bundle(models_folder(models))
+        self.threads = min(threads or cores, cores)
+        self.device = choose_device(device)(self.threads, progress)
+        progress.inform(f"Engine: {self.device.description}")
+
+    def load(self, model: ModelName, tower: Tower) -> Engine:
+        """On TensorRT, this builds the engine if it is missing."""
+        return self.device.load(self.bundle, model, tower)
+
+    def prepare(self) -> None:
+        """Build and check every GPU engine now, one at a time."""
+        if not isinstance(self.device, Cpu):
+            for model, tower in GRAPHS:
+                self.load(model, tower)
+
+    def text_tower(self, model: ModelName) -> TextTower:
+        return TextTower(self.load(model, "text"), self.bundle.path(model, "tokenizer"))

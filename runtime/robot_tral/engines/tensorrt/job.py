@@ -1,0 +1,80 @@
+"""Build an engine in a child process, which gives its memory back and can be killed alone."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+
+from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.manifest import ModelName, Tower
+from robot_tral.errors import EngineError
+from robot_tral.progress import Progress
+
+Shape = tuple[int, ...]
+Profile = dict[str, tuple[Shape, Shape, Shape]]
+"""For each input, its least, usual and greatest shape."""
+
+_CROPS_AT_ONCE = 8
+_TEXTS_AT_ONCE = 32
+_USUAL_TOKENS = 16
+
+
+class Job(msgspec.Struct, frozen=True):
+    graph: str
+    profile: Profile
+    in_fp32: bool
+    timing_cache: str
+    output: str
+
+
+def profile_for(bundle: Bundle, model: ModelName, tower: Tower) -> Profile:
+    if tower == "image":
+        side, most = bundle.pixels(model).size, 1 if model == "detector" else _CROPS_AT_ONCE
+        return {"pixels": ((1, side, side, 3), (most, side, side, 3), (most, side, side, 3))}
+    longest = json.loads(bundle.path(model, "tokenizer").read_bytes())["truncation"]["max_length"]
+    most = _TEXTS_AT_ONCE
+    return {
+        "tokens": ((1, 1), (most, min(_USUAL_TOKENS, longest)), (most, longest)),
+        "ends": ((1,), (most,), (most,)),
+    }
+
+
+def run_job(job: Job, label: str, progress: Progress) -> None:
+    command = [sys.executable, "-m", f"{__package__}.builder", msgspec.json.encode(job).decode()]
+    folder, seconds = Path(job.output).parent, 0
+    with subprocess.Popen(
+        command,
+        cwd=folder,  # `-m` imports from here, and the user's folder may hold anything.
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as child:
+        try:
+            while (log := _log_once_ended(child)) is None:
+                seconds += 1
+                progress.step(f"{label}, seconds", seconds, None)
+        finally:
+            child.kill()
+    progress.step(f"{label}, seconds", seconds, seconds)
+    if child.returncode == -signal.SIGKILL:
+        raise EngineError(
+            f"{label} was killed, most likely for lack of memory. "
+            "Close other programs or add swap, and try again; or give --device cpu."
+        )
+    if child.returncode:
+        Path(job.timing_cache).unlink(missing_ok=True)  # It may be the cause.
+        cause = " ".join(log.split())[-400:] or f"exit code {child.returncode}"
+        raise EngineError(
+            f"{label} failed ({cause}). Run `robot-tral doctor`, or give --device cpu."
+        )
+
+
+def _log_once_ended(child: "subprocess.Popen[str]") -> str | None:
+    try:
+        return child.communicate(timeout=1)[0]
+    except subprocess.TimeoutExpired:
+        return None
