@@ -16,8 +16,7 @@ import numpy as np
 
 from robot_tral import Box, Progress, Task
 from robot_tral.arrays import unit
-from robot_tral.engines.bundle import Bundle
-from robot_tral.folders import models_folder
+from robot_tral.engines.loader import Engines
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES
@@ -29,7 +28,7 @@ from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.pictures import to_jpeg
-from robot_tral.teaching import Method, Teaching
+from robot_tral.teaching import Manner, Method, Teaching
 
 TASK = Task("breakfast", ("cereal", "milk", "bowl", "spoon", "cup", "apple"))
 OBJECTS_IN_A_FRAME = 10
@@ -56,19 +55,21 @@ class MadeUpObjects:
 
 
 def main(candidates, answers=500):
-    bundle, picture = Bundle(models_folder()), next(demo_pictures())
+    engines, picture = Engines(), next(demo_pictures())
     with tempfile.TemporaryDirectory() as folder:
         cache = Cache(Path(folder))
-        texts = Texts(bundle, cache)
-        models = ImageModels(bundle, texts.clip_vocabulary.shape[1])
+        texts = Texts(engines, cache)
+        models = ImageModels(engines, texts.clip_vocabulary.shape[1])
         task_texts, nothing = TaskTexts(texts, TASK.objects), np.zeros(0, models.feature_type)
-        seen = Perceiver(models, whole_frame=False).see(picture, task_texts, nothing["box"])
+        seen = Perceiver(models, whole_frame=False).see(
+            Frame("demo", picture), task_texts, nothing["box"]
+        )
         eye = MadeUpObjects(np.concatenate([sighting.features for sighting in seen]), texts)
         frame = Frame("made up", picture, to_jpeg(picture))
         source = Source(frame for _ in range(candidates // OBJECTS_IN_A_FRAME))
         knowledge = Knowledge(Store(Path(folder)), cache, texts, models, Progress())
         method = Method(STRATEGIES["default"], HEADS["default"], answers + TIMED_ANSWERS, 0)
-        teaching = Teaching(knowledge, TASK, source, eye, method, Progress())
+        teaching = Teaching(knowledge, TASK, source, eye, method, Manner(), Progress())
         lines, moments = ["y", "y", "x", *(f"x {e.name}" for e in texts.entries[:20:10])], []
         for question in teaching:
             moments.append(time.perf_counter())

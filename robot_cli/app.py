@@ -1,5 +1,7 @@
 """The commands, and the one place where faults become messages."""
 
+import io
+import os
 import signal
 import sys
 from importlib.metadata import version
@@ -7,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from robot_cli.commands import doctor, evaluate, export, find, memory, plan, run
+from robot_cli.commands import bench, doctor, evaluate, export, find, memory, plan, ros, run
 from robot_cli.output import tell
 
 app = typer.Typer(
@@ -17,7 +19,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (export.export, plan.plan, run.run, find.find, evaluate.evaluate, doctor.doctor):
+for command in (
+    export.export,
+    plan.plan,
+    run.run,
+    find.find,
+    ros.ros,
+    doctor.doctor,
+    bench.bench,
+    evaluate.evaluate,
+):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
 
@@ -41,8 +52,14 @@ def main() -> None:
     # A service manager's stop tidies up as Ctrl-C does. A shell's `&` would leave SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    # NumPy's idle threads would otherwise spin, and take the cores from the models.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if isinstance(sys.stdin, io.TextIOWrapper):  # A stray byte in an answer must not end the run.
+        sys.stdin.reconfigure(errors="surrogateescape")
+    arguments = sys.argv[1:]
+    own = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     try:
-        app(prog_name="robot-tral")
+        app(arguments[:own], prog_name="robot-tral", obj=arguments[own:])
     except (FileExistsError, NotADirectoryError) as error:
         tell(f"Error: {error.filename} is a file, or lies below one. Give a folder.")
         sys.exit(1)

@@ -30,7 +30,12 @@ Device = Annotated[
     ),
 ]
 Threads = Annotated[
-    int | None, Option("--threads", metavar="N", help="Use at most N CPU cores. Default: all.")
+    int | None,
+    Option(
+        "--threads",
+        metavar="N",
+        help="Use at most N CPU cores. Default: $ROBOT_TRAL_THREADS, or all.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 TaskText = Annotated[
@@ -41,8 +46,26 @@ Source = Annotated[
     Option(
         "--source",
         metavar="SOURCE",
-        help="A camera (0, /dev/video2), picture, folder, video, or demo. "
-        "Default: the first colour camera.",
+        help="A camera (0, /dev/video2, csi:0), picture, folder, video, URL, bag, ros:TOPIC, "
+        "gst:PIPELINE or demo. Default: the first colour camera.",
+    ),
+]
+Topic = Annotated[
+    str | None, Option("--topic", metavar="NAME", help="Which of a bag's cameras to read.")
+]
+Rotate = Annotated[
+    int, Option("--rotate", metavar="DEGREES", help="Turn each frame clockwise: 90, 180 or 270.")
+]
+Objects = Annotated[
+    str | None, Option("--objects", metavar="A,B", help="The task's objects, in place of the plan.")
+]
+Budget = Annotated[
+    int | None,
+    Option(
+        "--budget",
+        metavar="N",
+        help="How many questions to ask; 0 only records the task. "
+        "Default: until more would not help.",
     ),
 ]
 Head = Annotated[

@@ -1,4 +1,4 @@
-"""Put a question's picture before the person: in the terminal, or else in a file."""
+"""Put a picture before the person: in the terminal, or else in a file."""
 
 import io
 import logging
@@ -7,32 +7,44 @@ import select
 import shutil
 import subprocess
 import sys
-from contextlib import nullcontext
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+import numpy as np
 from PIL import Image
 from rich.console import Console
+from rich.text import Text
 
+from robot_cli.output import say
 from robot_tral import Question, draw_question
+from robot_tral.drawing import mark_places
 
-_TEXT_ROWS = 6
+_TEXT_ROWS = 7
 _MOST_ROWS = 36
+_KEPT_PICTURES = 100
+
+Labels = Mapping[int, tuple[float, float]]
 
 
 class PictureFiles:
-    """Holds one run's pictures; the next run clears them."""
+    """Holds the last pictures of one run; the next run clears them."""
 
     def __init__(self, memory: Path) -> None:
-        self._folder = memory / "questions"
-        for earlier in self._folder.glob("question-*.jpg"):
-            earlier.unlink(missing_ok=True)
+        self._folder, self._saved = memory / "questions", list[Path]()
+        for earlier in self._folder.glob("question-*-*.jpg"):
+            if not Path("/proc", earlier.name.split("-")[1]).exists():
+                earlier.unlink(missing_ok=True)
 
     def save(self, question: Question) -> Path:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         path = self._folder / f"question-{os.getpid()}-{question.number}.jpg"
+        path.touch(mode=0o600)
         draw_question(question).save(path, quality=90)
+        self._saved.append(path)
+        if len(self._saved) > _KEPT_PICTURES:
+            self._saved.pop(0).unlink(missing_ok=True)
         return path
 
 
@@ -45,32 +57,75 @@ class TerminalPictures:
     """Kitty or sixel graphics where the terminal has them, and coloured cells elsewhere."""
 
     def __init__(self) -> None:
-        # It logs a traceback for each query that a terminal leaves unanswered.
-        logging.getLogger("textual_image").setLevel(logging.CRITICAL)
         if not all(os.get_terminal_size()):
             subprocess.run(["stty", "rows", "24", "cols", "80"], check=False)  # A serial console.
-        # The library asks the terminal what it can do, and would eat what has been typed ahead.
+        # Asking the terminal what it can do would eat what has been typed ahead.
         has_typed = bool(select.select([sys.stdin], [], [], 0)[0])
-        with patch("sys.__stdout__", io.StringIO()) if has_typed else nullcontext():
-            from textual_image import renderable
-
-            # It asks for the size of a cell when it first draws.
-            Console(file=io.StringIO()).print(renderable.HalfcellImage(Image.new("RGB", (40, 40))))
-        print(
-            "\r\x1b[2K", end="", flush=True
-        )  # Some terminals print a query that they do not know.
-
         # tmux claims sixel for itself even when the terminal around it would show a blank.
         needs_cells = has_typed or ("TMUX" in os.environ and "sixel" not in _tmux_features())
-        self._kind: Any = renderable.HalfcellImage if needs_cells else renderable.Image
+        self._graphics = None if needs_cells else _graphics()
 
-    def show(self, question: Question) -> None:
+    @property
+    def is_sharp(self) -> bool:
+        return self._graphics is not None
+
+    def show(self, picture: Image.Image, labels: Labels | None = None) -> None:
+        """Coloured cells are too coarse for drawn numbers, so `labels` are written over them."""
         columns, rows = shutil.get_terminal_size()
-        picture = draw_question(question)
         # Cells are about twice as tall as they are wide.
         fitting = (columns - 1) * picture.height // (2 * picture.width)
         height = max(min(rows - _TEXT_ROWS, fitting, _MOST_ROWS), 4)
-        Console().print(self._kind(picture, width="auto", height=height))
+        if self._graphics:
+            Console().print(self._graphics(picture, width="auto", height=height))
+        else:
+            Console().print(_cells(picture, height, labels or {}), no_wrap=True, overflow="crop")
+
+
+class Screen:
+    def __init__(self, memory: Path) -> None:
+        self._files = PictureFiles(memory)
+        self._terminal = TerminalPictures() if can_show_pictures() else None
+
+    def show(self, question: Question) -> None:
+        if self._terminal:
+            picture = draw_question(question, numbered=self._terminal.is_sharp)
+            self._terminal.show(picture, mark_places(question))
+        else:
+            say(f"Picture: {self._files.save(question)}")
+
+
+def _graphics() -> Any:
+    # It logs a traceback for each query that a terminal leaves unanswered.
+    logging.getLogger("textual_image").setLevel(logging.CRITICAL)
+    from textual_image import renderable
+
+    has_graphics = renderable.Image in (renderable.SixelImage, renderable.TGPImage)
+    if has_graphics:  # It asks for the size of a cell when it first draws.
+        with suppress(OSError):
+            Console(file=io.StringIO()).print(renderable.HalfcellImage(Image.new("RGB", (40, 40))))
+    print("\r\x1b[2K", end="", flush=True)  # Some terminals print a query that they do not know.
+    return renderable.Image if has_graphics else None
+
+
+def _cells(picture: Image.Image, rows: int, labels: Labels) -> Text:
+    scale = 2 * rows / picture.height
+    size = max(round(scale * picture.width), 1), 2 * rows
+    pixels = np.asarray(picture.resize(size, Image.Resampling.BOX))
+    digits = {
+        (int(y * scale / 2), int(x * scale) + offset): digit
+        for number, (x, y) in labels.items()
+        for offset, digit in enumerate(str(number))
+    }
+    text = Text()
+    for row in range(rows):
+        text.append("\n" if row else "")
+        for column in range(size[0]):
+            upper, lower = (bytes(pixels[2 * row + half, column]).hex() for half in (0, 1))
+            if digit := digits.get((row, column)):
+                text.append(digit, "bold #ffffff on #000000")
+            else:
+                text.append("▀", f"#{upper} on #{lower}")
+    return text
 
 
 def _tmux_features() -> str:

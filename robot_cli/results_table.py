@@ -4,7 +4,9 @@ from collections import defaultdict
 
 from robot_cli.output import count, say
 from robot_tral.evaluation import Dataset, Mean, Results
+from robot_tral.evaluation.shapes import ShapesResults
 
+_PAPER_RATIOS = {"information-gain": "1.19 ± 0.11", "random": "1.17 ± 0.11"}
 _COLUMNS = {
     "naming": "naming",
     "open": "open",
@@ -34,6 +36,15 @@ def show_results(dataset: Dataset, results: Results) -> None:
         say("  ".join(map(str.ljust, cells, widths)).rstrip())
     say()
     say("In %, ± a 95% interval over seeds. calib. is calibration error: lower is better.")
+
+
+def show_shapes(results: ShapesResults) -> None:
+    say(f"Questions to full knowledge, mean over {count(len(results.worlds), 'scene')}:")
+    say(f"{'strategy':18}{'questions':11}{'over utility':14}the paper")
+    ratios = results.ratios()
+    for name, questions in results.questions().items():
+        ratio = "{:.2f} ± {:.2f}".format(*ratios[name])
+        say(f"{name:18}{questions:<11.2f}{ratio:14}{_PAPER_RATIOS.get(name, '')}".rstrip())
 
 
 def _cell(mean: Mean | None) -> str:

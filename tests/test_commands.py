@@ -70,7 +70,7 @@ def test_a_typo_is_caught_and_a_mistake_can_be_taken_back_later(models, crops):
     output = robot_tral(*lesson, typed="\nzebra\nu\nbwol\n\n").stdout
     assert "Undone: zebra" in output
     assert 'Did you mean "bowl"? [Y/n] > \nSaved: bowl.' in output
-    assert "memory undo" in robot_tral(*lesson).stdout
+    assert "memory review" in robot_tral(*lesson).stdout
     assert "Undone: bowl" in robot_tral("memory", "undo").stdout
     assert "no answer to undo" in refusal("memory", "undo")
 

@@ -12,8 +12,8 @@ from robot_tral.learning.candidates import Candidates
 from robot_tral.learning.heads.solver import fit_kernel_weights, fit_linear_weights
 from robot_tral.learning.points import Vectors, kernel
 from robot_tral.learning.strategies.clip_sim import clip_sim
-from robot_tral.perception import motion
 from robot_tral.perception.features import feature_type
+from robot_tral.perception.motion import Thumbnail
 from robot_tral.perception.perceiver import Sighting
 from robot_tral.sources.frame import Frame
 
@@ -98,7 +98,7 @@ def test_clip_sim_is_the_papers_equation(robot, crops):
 
 
 @given(st.lists(st.integers(0, 9), max_size=40))
-def test_a_full_pool_drops_its_oldest_and_keeps_rows_with_their_objects(tracks):
+def test_a_full_pool_keeps_rows_with_their_objects(tracks):
     pool, frame = Candidates(feature_type(4), 3), Frame("f", Image.new("1", (9, 9)), b"stored")
     for track in tracks:
         features = np.zeros(1, feature_type(4))
@@ -110,6 +110,6 @@ def test_a_full_pool_drops_its_oldest_and_keeps_rows_with_their_objects(tracks):
 
 
 def test_view_shift(demo):
-    first, second, last = (motion.thumbnail(demo[index]) for index in (0, 2, 11))
-    assert np.allclose(motion.view_shift(first, second) * (640, 480), (-65, -14), atol=8)
-    assert motion.view_shift(first, last[::-1]) is None
+    first, second, last = map(Thumbnail, (demo[0], demo[2], demo[11].rotate(180)))
+    assert np.allclose(first.shift_to(second) * (640, 480), (-65, -14), atol=4)
+    assert first.shift_to(last) is None

@@ -12,15 +12,7 @@ from robot_tral import Progress, SourceError
 from robot_tral.sources import open_source
 from robot_tral.sources.cameras import is_colour
 from robot_tral.sources.pictures import read_picture, to_jpeg
-from support import events, name_at, robot_tral, write_video
-
-
-class Notes(Progress):
-    def __init__(self):
-        self.messages = []
-
-    def note(self, message):
-        self.messages.append(message)
+from support import Notes, events, name_at, robot_tral, write_video
 
 
 def greys(count):

@@ -11,7 +11,7 @@ from robot_tral.tasks.descriptions import descriptions
 from robot_tral.tasks.editing import edited_objects
 from robot_tral.tasks.library import library_tasks, movable_objects
 from robot_tral.tasks.mentions import mentioned_objects
-from robot_tral.tasks.names import RESERVED_WORDS, name_key
+from robot_tral.tasks.names import ANSWER_KEYS, name_key
 from robot_tral.tasks.vocabulary import vocabulary
 from support import BREAKFAST, events
 
@@ -100,7 +100,7 @@ def test_any_line_is_an_answer_or_a_one_line_refusal(line):
     except AnswerError as error:
         assert str(error).isprintable()
     else:
-        assert name is None or (name.isprintable() and name.casefold() not in RESERVED_WORDS)
+        assert name is None or (name.isprintable() and name.casefold() not in ANSWER_KEYS)
 
 
 @pytest.mark.parametrize(

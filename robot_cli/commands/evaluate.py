@@ -21,7 +21,8 @@ _FULL_RESNET = "full-resnet"
 
 def evaluate(
     dataset: Annotated[
-        Path, typer.Argument(metavar="DATASET", help="Class folders, COCO boxes or CIFAR-10.")
+        Path,
+        typer.Argument(metavar="DATASET", help="Class folders, COCO boxes, CIFAR-10, or shapes."),
     ],
     test: Annotated[
         Path | None,
@@ -51,6 +52,8 @@ def evaluate(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Use at most N pictures of each split.")
     ] = None,
+    scenes: Annotated[int, typer.Option(metavar="N", help="For shapes: how many scenes.")] = 100,
+    seed: Annotated[int, typer.Option(metavar="N", help="For shapes: which scenes.")] = 0,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write CSV files and learning curves here.")
     ] = None,
@@ -69,6 +72,9 @@ def evaluate(
     if save:
         require_plotting()
         save.mkdir(parents=True, exist_ok=True)
+    if str(dataset) == "shapes" and not dataset.exists():
+        _evaluate_shapes(scenes, seed, save, json)
+        return
     with closing(ShownProgress()) as progress:
         loaded = evaluation.load_dataset(
             dataset, test=test, tasks=objects or (), limit=limit, progress=progress
@@ -94,6 +100,23 @@ def evaluate(
         results.write_csv(save)
         evaluation.plot_curves(results, save / "curves.png")
         tell(f"Wrote means.csv, scores.csv and curves.png to {save}.")
+
+
+def _evaluate_shapes(scenes: int, seed: int, save: Path | None, json: bool) -> None:
+    from robot_cli.progress import ShownProgress
+    from robot_cli.results_table import show_shapes
+    from robot_tral.evaluation.shapes import evaluate_shapes
+    from robot_tral.evaluation.shapes.figures import plot_shapes
+
+    with closing(ShownProgress()) as progress:
+        results = evaluate_shapes(scenes, seed, progress)
+    if json:
+        emit(questions=results.questions(), ratios=results.ratios(), scenes=scenes)
+    else:
+        show_shapes(results)
+    if save:
+        plot_shapes(results, save)
+        tell(f"Wrote scene.png and curves.png to {save}.")
 
 
 def _split(listed: str) -> list[str]:

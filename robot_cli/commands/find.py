@@ -17,12 +17,15 @@ if TYPE_CHECKING:
 
 def find(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Report only these objects.")
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help='Report only these, such as bowl or "red mug".'),
     ] = None,
     task: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Default: the last task taught.")
     ] = None,
     source: options.Source = None,
+    topic: options.Topic = None,
+    rotate: options.Rotate = 0,
     whole_frame: options.WholeFrame = False,
     include_rejected: Annotated[
         bool, typer.Option("--all", help="Also report objects that are not the task's.")
@@ -52,6 +55,8 @@ def find(
             whole_frame=whole_frame,
             include_rejected=include_rejected,
             head=head,
+            topic=topic,
+            rotate=rotate,
         )
         stems: Counter[str] = Counter()
         with closing(results):
@@ -60,7 +65,13 @@ def find(
                     save.mkdir(parents=True, exist_ok=True)
                     draw_result(result).save(save / _file_name(result.frame, stems), quality=90)
                 if json:
-                    emit(frame=result.frame, objects=[_as_json(found) for found in result.objects])
+                    objects = [_as_json(found) for found in result.objects]
+                    emit(
+                        frame=result.frame,
+                        objects=objects,
+                        time=result.time,
+                        dropped=result.dropped,
+                    )
                 else:
                     listed = " | ".join(map(_as_text, result.objects))
                     say(f"{result.frame}: {listed or 'nothing found'}")
@@ -68,7 +79,12 @@ def find(
 
 def _as_json(found: "Found") -> dict[str, object]:
     confidence = float(f"{found.confidence:.6g}")
-    return {"name": found.name, "best": found.best, "confidence": confidence, "box": found.box}
+    words = {"colour": found.colour, "shape": found.shape}
+    return {
+        **{"name": found.name, "best": found.best, "confidence": confidence, "box": found.box},
+        "track": found.track,
+        **{kind: word for kind, word in words.items() if word},
+    }
 
 
 def _as_text(found: "Found") -> str:

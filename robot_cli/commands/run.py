@@ -11,18 +11,22 @@ from robot_cli import options
 
 def run(
     task: options.TaskText,
-    objects: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The task's objects, in place of the plan.")
-    ] = None,
+    objects: options.Objects = None,
     source: options.Source = None,
-    budget: Annotated[
-        int | None,
+    topic: options.Topic = None,
+    rotate: options.Rotate = 0,
+    budget: options.Budget = None,
+    ask: Annotated[
+        str | None,
         typer.Option(
-            metavar="N",
-            help="How many questions to ask; 0 only records the task. "
-            "Default: until more would not help.",
+            metavar="KINDS",
+            help="Besides objects: colour, shape. Default: both at a terminal, and else neither.",
         ),
     ] = None,
+    facing: Annotated[
+        bool,
+        typer.Option("--facing", help="Say left and right as a person facing the robot would."),
+    ] = False,
     strategy: Annotated[
         str,
         typer.Option(
@@ -40,21 +44,21 @@ def run(
     """Teach a task's objects by answering questions."""
     from robot_cli.console import ConsoleTeacher, agree_on_objects
     from robot_cli.json_teacher import JsonTeacher
-    from robot_cli.pictures import PictureFiles
+    from robot_cli.pictures import PictureFiles, Screen
     from robot_cli.progress import ShownProgress
     from robot_tral import Robot
     from robot_tral.sources import open_source
     from robot_tral.tasks.names import checked_task
 
     task = checked_task(task)
-    # A stray byte in an answer must not end the run; `tidy` drops it.
-    sys.stdin.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
     with (
         closing(ShownProgress()) as progress,
         Robot(models, memory, progress, device=device, threads=threads) as robot,
     ):
         # Opened first, so that nobody edits a list only to hear that there is no camera.
-        frames = open_source(source, progress, sampled=True) if budget != 0 or source else None
+        frames = None
+        if budget != 0 or source:
+            frames = open_source(source, progress, topic=topic, rotate=rotate, sampled=True)
         names: str | tuple[str, ...] | None = objects
         if objects is None and not json:
             names = agree_on_objects(task, robot.objects_for(task))
@@ -68,8 +72,14 @@ def run(
             strategy=strategy,
             head=head,
             whole_frame=whole_frame,
+            ask=ask or ("colour,shape" if sys.stdin.isatty() and not json else "object"),
+            facing=facing,
         )
-        teacher = (JsonTeacher if json else ConsoleTeacher)(teaching, PictureFiles(robot.memory))
+        teacher = (
+            JsonTeacher(teaching, PictureFiles(robot.memory))
+            if json
+            else ConsoleTeacher(teaching, Screen(robot.memory))
+        )
         try:
             teacher.teach()
         except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """Teach a robot a task's objects with a few questions, then find them."""
 
 from robot_tral.boxes import Box
+from robot_tral.depth import Depth, Position
 from robot_tral.drawing import draw_question, draw_result
 from robot_tral.errors import (
     AnswerError,
@@ -15,13 +16,16 @@ from robot_tral.errors import (
 from robot_tral.finding import Found, Result
 from robot_tral.learning.report import Report
 from robot_tral.learning.strategies import Situation, Strategy
+from robot_tral.memory import Memory
 from robot_tral.memory.records import Contents, Example, Task, Verdict
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.questions.question import Question
 from robot_tral.robot import Robot
+from robot_tral.sources.feed import Feed
 from robot_tral.tasks.planner import Plan, plan
 from robot_tral.teaching import Outcome, Teaching
+from robot_tral.teaching.review import Review
 
 __all__ = [
     "Answer",
@@ -29,17 +33,22 @@ __all__ = [
     "Box",
     "BundleError",
     "Contents",
+    "Depth",
     "EngineError",
     "EvaluationError",
     "Example",
+    "Feed",
     "Found",
+    "Memory",
     "Outcome",
     "Plan",
+    "Position",
     "Progress",
     "Question",
     "Reply",
     "Report",
     "Result",
+    "Review",
     "Robot",
     "RobotTralError",
     "Situation",

@@ -23,7 +23,7 @@ from robot_tral.engines.parity import reference_cosine
 from robot_tral.engines.tensorrt.device import TensorRt, tensorrt_version
 from robot_tral.errors import RobotTralError, SourceError
 from robot_tral.folders import PathLike, memory_folder, models_folder
-from robot_tral.memory import check_memory
+from robot_tral.memory import Memory
 from robot_tral.progress import Progress
 from robot_tral.sources import open_source
 
@@ -31,7 +31,6 @@ _FIRST_JETSON_LINUX = (36, 4)
 _LEAST_FREE_BYTES = 500_000_000
 _ROOMY_BYTES = 3_000_000_000
 _LEAST_COSINE = 0.98
-_CAMERA_SECONDS = 10
 
 Status = Literal["ok", "warning", "fault"]
 _Finding = tuple[Status, str]
@@ -66,7 +65,7 @@ def examine(
         "tensorrt": lambda: _tensorrt(device),
         "onnxruntime": _onnxruntime,
         "bundle": lambda: _bundle(bundle),
-        "memory": lambda: ("ok", f"{check_memory(answers)} answers in {answers}"),
+        "memory": lambda: _memory(answers),
         "disk": lambda: _disk(bundle, answers),
         "camera": lambda: _camera(source),
         "inference": lambda: _inference(Engines(bundle, device, progress=progress)),
@@ -128,6 +127,12 @@ def _bundle(folder: Path) -> _Finding:
     return "ok", f"{bundle.manifest.models['clip'].source} in {folder}"
 
 
+def _memory(folder: Path) -> _Finding:
+    with Memory(folder) as memory:
+        memory.check()
+        return "ok", f"{memory.contents().answers} answers in {folder}"
+
+
 def _disk(bundle: Path, memory: Path) -> _Finding:
     places = [next(filter(Path.exists, (path, *path.parents))) for path in (bundle, memory)]
     if not os.access(places[1], os.W_OK):
@@ -142,7 +147,7 @@ def _disk(bundle: Path, memory: Path) -> _Finding:
 
 def _camera(source: str | None) -> _Finding:
     try:
-        opened = open_source(source, Progress(), patience=_CAMERA_SECONDS)
+        opened = open_source(source, Progress())
         with closing(opened.frames) as frames:
             frame = next(frames)
     except SourceError as error:

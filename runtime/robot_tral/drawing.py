@@ -11,7 +11,7 @@ _OUTLINE = "#00ff40"
 _REJECTED = "#b0b0b0"
 
 
-def draw_question(question: Question) -> Image.Image:
+def draw_question(question: Question, *, numbered: bool = True) -> Image.Image:
     """The scene, dimmed around the outlined object, beside a close-up of that object."""
     picture = question.picture
     scene = ImageOps.contain(picture, _QUESTION_SIZE, Image.Resampling.LANCZOS)
@@ -25,7 +25,17 @@ def draw_question(question: Question) -> Image.Image:
     canvas.paste(scene.crop((x1, y1, x2, y2)), (x1, y1))
     close_up = ImageOps.pad(picture.crop(question.box), (_CLOSE_UP_WIDTH, scene.height))
     canvas.paste(close_up, (canvas.width - _CLOSE_UP_WIDTH, 0))
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(24)
+    for number, place in mark_places(question).items() if numbered else ():
+        pen.text(place, str(number), "white", font, "mm", stroke_width=3, stroke_fill="black")
     return canvas
+
+
+def mark_places(question: Question) -> dict[int, tuple[float, float]]:
+    """Where each other object's number goes in the question's drawing."""
+    width, height = question.picture.size
+    half = min(_QUESTION_SIZE[0] / width, _QUESTION_SIZE[1] / height) / 2
+    return {n: ((x1 + x2) * half, (y1 + y2) * half) for n, (x1, y1, x2, y2) in question.others}
 
 
 def draw_result(result: Result) -> Image.Image:

@@ -1,32 +1,47 @@
 """The Python API. The command line is built on it."""
 
+import re
+import threading
+import weakref
 from collections.abc import Generator, Iterable
-from contextlib import ExitStack
-from types import TracebackType
+from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from robot_tral.choices import choose
+from robot_tral.depth import Depth
 from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
-from robot_tral.finding import Result, find_objects
+from robot_tral.finding import Finder, Found, Result, Search
 from robot_tral.folders import PathLike, memory_folder
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES, Strategy
 from robot_tral.memory.cache import Cache
-from robot_tral.memory.records import Contents, Task
+from robot_tral.memory.records import Contents, Kind, Task
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
 from robot_tral.perception.perceiver import Perceiver
 from robot_tral.perception.texts import Texts
 from robot_tral.progress import Progress
 from robot_tral.sources import SourceLike, open_source
+from robot_tral.sources.frame import Frame, Source
+from robot_tral.sources.pictures import PictureLike, as_picture
 from robot_tral.tasks.names import checked_names, checked_task
 from robot_tral.tasks.planner import plan_with
-from robot_tral.teaching import Method, Teaching
+from robot_tral.teaching import Manner, Method, Teaching
+from robot_tral.teaching.review import Review
+
+_KINDS: dict[str, Kind] = {
+    "object": "object",
+    "colour": "colour",
+    "color": "colour",
+    "shape": "shape",
+}
+_KEPT_FINDERS = 8
 
 
 class Robot:
-    """A model bundle and a memory. Use it from one thread at a time."""
+    """A model bundle and a memory. Any thread may use it; each `Teaching` belongs to one."""
 
     def __init__(
         self,
@@ -41,11 +56,13 @@ class Robot:
         self.engine = engines.device.description
         self.memory = memory_folder(memory)
         self._progress = progress or Progress()
+        self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
+        self._finders: dict[Search, Finder] = {}
+        self._perceivers: dict[bool, Perceiver] = {}
+        self._looking = threading.Lock()
         with ExitStack() as resources:
-            self._store = Store(self.memory)
-            resources.callback(self._store.close)
-            cache = Cache(self.memory)
-            resources.callback(cache.close)
+            self._store = resources.enter_context(closing(Store(self.memory)))
+            cache = resources.enter_context(closing(Cache(self.memory, progress)))
             texts = Texts(engines, cache)
             self._models = ImageModels(engines, texts.clip_vocabulary.shape[1])
             resources.callback(self._models.release)
@@ -68,6 +85,11 @@ class Robot:
         head: str = "default",
         whole_frame: bool = False,
         seed: int = 0,
+        topic: str | None = None,
+        rotate: int = 0,
+        ask: str | Iterable[str] = "object",
+        facing: bool = False,
+        patience: float = 60,
     ) -> Teaching:
         """Record the task, and return its questions. `objects` replaces the plan.
 
@@ -75,15 +97,20 @@ class Robot:
         """
         if budget is not None and budget < 0:
             raise TaskError(f"The budget is {budget}. Give 0 or more questions.")
-        chosen = self._task(task, objects)
         if isinstance(strategy, str):
             strategy = choose("strategy", strategy, STRATEGIES)
         method = Method(strategy, choose("head", head, HEADS), budget, seed)
-        if source is None and budget == 0:
+        kinds = re.findall(r"[^\s,;]+", ask) if isinstance(ask, str) else ask
+        manner = Manner(tuple(choose("kind", kind, _KINDS) for kind in kinds), facing, patience)
+        chosen = self._task(task, objects)
+        if source is None and topic is None and budget == 0:
             source = []  # Recording a task needs no camera.
-        frames = open_source(source, self._progress, sampled=True)
-        perceiver = Perceiver(self._models, whole_frame=whole_frame)
-        return Teaching(self._knowledge, chosen, frames, perceiver, method, self._progress)
+        frames = open_source(source, self._progress, topic=topic, rotate=rotate, sampled=True)
+        self._sources.add(frames)
+        if frames.is_live and budget != 0:
+            self._models.load(whole_frame=whole_frame)
+        eye = Perceiver(self._models, whole_frame=whole_frame)
+        return Teaching(self._knowledge, chosen, frames, eye, method, manner, self._progress)
 
     def find(
         self,
@@ -93,36 +120,59 @@ class Robot:
         whole_frame: bool = False,
         include_rejected: bool = False,
         head: str = "default",
+        topic: str | None = None,
+        rotate: int = 0,
     ) -> Generator[Result, None, None]:
         """A result for each frame, for the last task taught unless told otherwise."""
-        if not all(isinstance(name, str) for name in names):
-            raise TaskError('Names must be strings. Pass each on its own: find("cup", "bowl").')
-        asked = checked_names(",".join(names))
-        taught = self._knowledge.head(self._task_to_find(task, asked), choose("head", head, HEADS))
-        columns = {taught.labeller.column(name) for name in asked}
-        wanted: set[str | None] = {None} if include_rejected else set()
-        wanted.update(
-            name for i, name in enumerate(taught.task.objects) if i in columns or not asked
-        )
-        perceiver = Perceiver(self._models, whole_frame=whole_frame)
-        return find_objects(open_source(source, self._progress), perceiver, taught, wanted)
+        finder = self._finder(self._search(names, task, whole_frame, include_rejected, head))
+        side = self._engines.bundle.pixels("clip").size if whole_frame else None
+        frames = open_source(source, self._progress, topic=topic, rotate=rotate, least_side=side)
+        self._sources.add(frames)
+        return finder.results(frames)
+
+    def find_in(
+        self,
+        frame: PictureLike,
+        *names: str,
+        depth: Depth | None = None,
+        task: str | None = None,
+        whole_frame: bool = False,
+        include_rejected: bool = False,
+        head: str = "default",
+    ) -> tuple[Found, ...]:
+        """The objects in one frame, the most confident first. Empty if there are none."""
+        seen = Frame("frame", as_picture(frame), depth=depth)
+        search = self._search(names, task, whole_frame, include_rejected, head)
+        with self._looking:
+            self._finders[search] = finder = self._finders.pop(search, None) or self._finder(search)
+            if len(self._finders) > _KEPT_FINDERS:
+                del self._finders[next(iter(self._finders))]
+            perceiver = Perceiver(self._models, whole_frame=whole_frame)
+            return finder.look(seen, self._perceivers.setdefault(whole_frame, perceiver)).objects
+
+    def review(self, *, task: str | None = None, top: int | None = None) -> Review:
+        """Questions about the `top` answers most at odds with the rest. By default, a fifth."""
+        if top is not None and top < 1:
+            raise TaskError(f"Cannot review {top} answers. Give 1 or more.")
+        named = self._store.task(task) if task else None
+        if task and not named:
+            raise TaskError(f'"{task}" has not been taught. See `robot-tral memory list`.')
+        return Review(self._knowledge, (named,) if named else self._store.tasks(), top)
 
     def contents(self) -> Contents:
         """How many answers the memory holds, and of which classes and tasks."""
         return self._store.contents()
 
     def close(self) -> None:
+        """Release the cameras, the engines and the memory."""
+        for source in list(self._sources):
+            source.close()
         self._resources.close()
 
     def __enter__(self) -> "Robot":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def _task(self, task: str, objects: str | Iterable[str] | None) -> Task:
@@ -135,23 +185,42 @@ class Robot:
             )
         return Task(text, names)
 
-    def _task_to_find(self, task: str | None, names: tuple[str, ...]) -> Task:
-        if task is not None:
-            known = Task(task, self.objects_for(task)) if names else self._task(task, None)
-            if self._store.task(task) is None:
-                listed = ", ".join(known.objects or names)
-                self._progress.note(f'"{task}" has not been taught. Looking for {listed} by name.')
-        else:
+    def _search(
+        self,
+        names: tuple[str, ...],
+        task: str | None,
+        whole_frame: bool,
+        include_rejected: bool,
+        head: str,
+    ) -> Search:
+        """A task that was not taught has no objects yet, since planning is slow."""
+        if not all(isinstance(name, str) for name in names):
+            raise TaskError('Names must be strings. Pass each on its own: find("cup", "bowl").')
+        if task is None:
             known = next(iter(self._store.tasks()), Task("", ()))
-        objects = checked_names([*known.objects, *names])
-        if not objects:
+        else:
+            known = self._store.task(checked_task(task)) or Task(checked_task(task), ())
+        asked = checked_names(",".join(names))
+        return Search(known, asked, include_rejected, whole_frame, choose("head", head, HEADS))
+
+    def _finder(self, search: Search) -> Finder:
+        task = search.task
+        if task.text and not task.objects:
+            task = (
+                Task(task.text, self.objects_for(task.text))
+                if search.names
+                else self._task(task.text, None)
+            )
+            listed = ", ".join(task.objects or search.names)
+            self._progress.note(f'"{task.text}" has not been taught. Looking for {listed} by name.')
+        if not task.objects and not search.names:
             raise TaskError(
                 f"No task has been taught in {self.memory}. "
                 "Run `robot-tral run --task ...` first, or name what to find."
             )
-        if known.objects and (added := objects[len(known.objects) :]):
+        finder = Finder(self._knowledge, replace(search, task=task))
+        if task.objects and (added := finder.task.objects[len(task.objects) :]):
             self._progress.note(
-                f'"{known.text}" has {", ".join(known.objects)}. '
-                f"Also looking for {', '.join(added)}."
+                f'"{task.text}" has {", ".join(task.objects)}. Also looking for {", ".join(added)}.'
             )
-        return Task(known.text, objects)
+        return finder

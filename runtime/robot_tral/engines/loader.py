@@ -2,6 +2,8 @@
 
 import os
 
+from threadpoolctl import threadpool_limits
+
 from robot_tral.choices import choose
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.devices import Cpu, Cuda, Device, automatic_device
@@ -31,11 +33,14 @@ class Engines:
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> None:
-        if threads is not None and threads < 1:
-            raise TaskError(f"Cannot run on {threads} threads. Give 1 or more.")
+        typed = os.environ.get("ROBOT_TRAL_THREADS") if threads is None else str(threads)
+        if typed and not (typed.isdecimal() and (threads := int(typed))):
+            raise TaskError(f"Cannot run on {typed} threads. Give 1 or more.")
         progress, cores = progress or Progress(), len(os.sched_getaffinity(0))
         self.bundle = Bundle(models_folder(models))
         self.threads = min(threads or cores, cores)
+        if threads:
+            threadpool_limits(self.threads)  # NumPy's, for the whole process.
         self.device = choose_device(device)(self.threads, progress)
         progress.inform(f"Engine: {self.device.description}")
 

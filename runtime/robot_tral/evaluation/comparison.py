@@ -62,7 +62,7 @@ def evaluate(
     ]
 
     scores: list[Score] = []
-    with closing(Cache(memory_folder(memory) / "evaluation")) as cache:
+    with closing(Cache(memory_folder(memory) / "evaluation", progress)) as cache:
         texts = Texts(engines, cache)
         cached = CachedModels(engines, texts.clip_vocabulary.shape[1], cache)
         laboratory = Laboratory(dataset, texts, cached, progress)

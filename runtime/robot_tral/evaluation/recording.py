@@ -33,7 +33,9 @@ def record(
         except SourceError as error:
             progress.note(f"Skipped: {error}")
         else:
-            shots.append(Shot(item, picture.size, perceiver.see(picture, task, taught)))
+            shots.append(
+                Shot(item, picture.size, perceiver.see(Frame(item.name, picture), task, taught))
+            )
         progress.step("Looking", done, len(items))
     if not shots:
         raise EvaluationError("No picture in one of the splits can be read. Copy them again.")
@@ -48,7 +50,7 @@ class Replay:
         self.source = Source(self._frames(shots), len(shots))
         self._sightings: list[Sighting] = []
 
-    def see(self, picture: Image.Image, task: TaskTexts, taught: Array) -> list[Sighting]:
+    def see(self, frame: Frame, task: TaskTexts, taught: Array) -> list[Sighting]:
         return self._sightings
 
     def _frames(self, shots: Sequence[Shot]) -> Generator[Frame, None, None]:

@@ -1,12 +1,13 @@
 """Scores of single lessons, and their means with 95% intervals."""
 
-import csv
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from statistics import NormalDist, fmean, stdev
+
+from robot_tral.memory.files import write_table
 
 ZERO_SHOT = "zero-shot"
 WHOLE_POOL = "whole pool"
@@ -102,12 +103,4 @@ def interval(values: list[float]) -> float | None:
 
 
 def _write_table(path: Path, kind: type[Score | Mean], rows: Iterable[Score | Mean]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(field.name for field in fields(kind))
-        writer.writerows(map(_cell, asdict(row).values()) for row in rows)
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run a class called =1+1."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+    write_table(path, (field.name for field in fields(kind)), map(astuple, rows))

@@ -10,11 +10,11 @@ from robot_tral.evaluation.recording import Shot
 from robot_tral.evaluation.teacher import SimulatedTeacher
 from robot_tral.finding import settle_rivals
 from robot_tral.learning.heads import best_guess
+from robot_tral.perception.features import joined
 
 
 def features_of(shots: Sequence[Shot], dtype: np.dtype[np.void]) -> Array:
-    rows = (sighting.features.tobytes() for shot in shots for sighting in shot.sightings)
-    return np.frombuffer(b"".join(rows), dtype)
+    return joined([np.zeros(0, dtype), *(s.features for shot in shots for s in shot.sightings)])
 
 
 def truths_of(shots: Sequence[Shot], teacher: SimulatedTeacher) -> Array:

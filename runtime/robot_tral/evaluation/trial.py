@@ -27,7 +27,7 @@ from robot_tral.perception.models import ImageModels
 from robot_tral.perception.perceiver import Perceiver
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.progress import Progress
-from robot_tral.teaching import Method, Teaching
+from robot_tral.teaching import Manner, Method, Teaching
 
 # Each seed sees a different part of the pool, or a strategy with no chance in it would never vary.
 _POOL_SHARE = 0.9
@@ -105,7 +105,9 @@ class Trial:
             method = Method(
                 lesson.strategy, self._maker(lesson.head), lesson.budgets[-1], lesson.seed
             )
-            teaching = Teaching(knowledge, self._task, replay.source, replay, method, Progress())
+            teaching = Teaching(
+                knowledge, self._task, replay.source, replay, method, Manner(), Progress()
+            )
             yield from self._teach(teaching, shots, lesson)
 
     def _teach(

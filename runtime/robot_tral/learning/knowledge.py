@@ -1,86 +1,98 @@
-"""Derive a head from the memory."""
+"""Derive a head and a lexicon from the memory."""
 
+import threading
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.learning.heads import Head, HeadMaker
-from robot_tral.memory.cache import Cache
+from robot_tral.learning.lexicon import Lexicon
+from robot_tral.memory.cache import Cache, seen_key
 from robot_tral.memory.records import Example, Task
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.progress import Progress
 from robot_tral.sources.pictures import read_picture
+from robot_tral.tasks.names import task_key
 
 _MOST_SEEN = 4096
-_SEEN_KEY = "seen"
+_EMBEDDED_AT_ONCE = 8
 
 
 class Knowledge:
+    """Any thread may use it. Each head belongs to the one that asked for it."""
+
     def __init__(
         self, store: Store, cache: Cache, texts: Texts, models: ImageModels, progress: Progress
     ) -> None:
-        self.store = store
-        self.texts = texts
-        self.models = models
-        self._cache = cache
+        self.store, self.cache, self.texts, self.models = store, cache, texts, models
         self._progress = progress
         self._space = f"features {models.identity}"
         self._rows: dict[str, bytes] = {}
+        self._embedding = threading.Lock()
+        self._task_texts = lru_cache(maxsize=4)(partial(TaskTexts, texts))
 
-    def head(self, task: Task, make_head: HeadMaker, newly_seen: Array | None = None) -> Head:
-        head = make_head(task, TaskTexts(self.texts, task.objects), self._seen(newly_seen))
-        self.refit(head)
-        return head
-
-    def refit(self, head: Head) -> None:
-        examples = [example for example in self.store.examples() if head.labeller.applies(example)]
-        head.fit(examples, self._features(examples))
-
-    def save(
-        self, example: Example, features: Array, run: str, jpeg: bytes, asked_at: float
-    ) -> None:
-        self.store.save(example, run, jpeg, asked_at)
-        self._cache.put(self._space, {example.id: features.tobytes()})
-
-    def remove(self, example: Example) -> None:
-        self.store.remove(example)
-        self._cache.drop(example.id)
-
-    def remember_seen(self, features: Array) -> None:
-        self._cache.put(self._space, {_SEEN_KEY: self._seen(features).tobytes()})
-
-    def _seen(self, new: Array | None) -> Array:
+    def seen(self, task: Task, new: Array | None = None) -> Array:
         """A bounded sample of embeddings, the newest first. No picture is kept for them."""
-        stored = self._cache.get(self._space, _SEEN_KEY) or b""
-        seen = np.frombuffer(stored, self.models.feature_type)
+        tasks = (task.text, "", *(other.text for other in self.store.tasks()))
+        stored = (self.cache.get(self._space, seen_key(task_key(text))) for text in tasks)
+        seen = np.frombuffer(next(filter(None, stored), b""), self.models.feature_type)
         if new is None:
             return seen
         sample = new[np.random.default_rng(0).permutation(len(new))[:_MOST_SEEN]]
         rows = dict.fromkeys(row.tobytes() for part in (sample, seen) for row in part)
         return np.frombuffer(b"".join(list(rows)[:_MOST_SEEN]), self.models.feature_type)
 
-    def _features(self, examples: Sequence[Example]) -> Array:
-        by_id = {example.id: example for example in examples}
+    def remember_seen(self, task: Task, seen: Array) -> None:
+        self.cache.put(self._space, {seen_key(task_key(task.text)): seen.tobytes()})
 
-        def compute(missing: list[str]) -> list[bytes]:
-            rows = []
-            for done, key in enumerate(missing, 1):
-                rows.append(self._embed_again(by_id[key]).tobytes())
-                self._progress.step("Embedding saved answers again", done, len(missing))
-            return rows
+    def head(self, task: Task, make_head: HeadMaker, seen: Array | None = None) -> Head:
+        head = make_head(
+            task, self._task_texts(task.objects), self.seen(task) if seen is None else seen
+        )
+        self.refit(head)
+        return head
 
-        if new := [key for key in by_id if key not in self._rows]:
-            stored = np.frombuffer(
-                self._cache.fetch(self._space, new, compute), self.models.feature_type
-            )
-            self._rows.update(zip(new, (row.tobytes() for row in stored), strict=True))
-        return np.frombuffer(b"".join(self._rows[key] for key in by_id), self.models.feature_type)
+    def refit(self, head: Head) -> None:
+        examples = [example for example in self.store.examples() if head.labeller.applies(example)]
+        head.fit(examples, self.features(examples))
 
-    def _embed_again(self, example: Example) -> Array:
-        picture = read_picture(self.store.jpeg(example))
-        if example.whole_frame:
-            return self.models.embed_whole(picture)
-        return self.models.embed_again(picture, example.box)
+    def lexicon(self) -> Lexicon:
+        examples = [example for example in self.store.examples() if example.kind != "object"]
+        return Lexicon(examples, self.features(examples))
+
+    def remember_features(self, example: Example, features: Array) -> None:
+        """Called before the answer is saved, so that another process never has to compute them."""
+        self.cache.put(self._space, {example.id: features.tobytes()})
+
+    def features(self, examples: Sequence[Example]) -> Array:
+        with self._embedding:
+            missing = []
+            for example in (example for example in examples if example.id not in self._rows):
+                if stored := self.cache.get(self._space, example.id):
+                    self._rows[example.id] = stored
+                else:
+                    missing.append(example)
+            # In parts, so that an interrupted rebuild keeps its progress.
+            missing.sort(key=lambda example: example.picture)
+            for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
+                rows = self._embed_again(missing[start : start + _EMBEDDED_AT_ONCE])
+                self.cache.put(self._space, rows)
+                self._rows |= rows
+                self._progress.step("Embedding saved answers", start + len(rows), len(missing))
+            content = b"".join(self._rows[example.id] for example in examples)
+        return np.frombuffer(content, self.models.feature_type)
+
+    def _embed_again(self, examples: Sequence[Example]) -> dict[str, bytes]:
+        rows: dict[str, bytes] = {}
+        for picture, example in {example.picture: example for example in examples}.items():
+            frame = read_picture(self.store.jpeg(example))
+            own = [other for other in examples if other.picture == picture]
+            boxed = [other for other in own if not other.whole_frame]
+            features = self.models.embed_again(frame, [other.box for other in boxed])
+            rows |= {other.id: row.tobytes() for other, row in zip(boxed, features, strict=True)}
+            rows |= {e.id: self.models.embed_whole([frame]).tobytes() for e in own if e.whole_frame}
+        return rows

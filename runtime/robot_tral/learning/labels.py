@@ -20,7 +20,7 @@ class Labeller:
 
     def applies(self, example: Example) -> bool:
         """A name or a bad box is a fact for every task. "Not needed" holds for its own alone."""
-        return bool(
+        return example.kind == "object" and bool(
             example.task == self._task or example.name or example.verdict is Verdict.BAD_BOX
         )
 

@@ -67,13 +67,15 @@ class Points:
             np.concatenate([part.detector for part in parts]),
         )
 
-    def kernel_rows(self, ids: Sequence[str], examples: "Points") -> list[Array]:
+    def kernel_rows(self, ids: Sequence[str], examples: Array) -> list[Array]:
         """The kernel between each example and these points, computed once for each example."""
         new = [row for row, key in enumerate(ids) if key not in self._kernel_rows]
         for start in range(0, len(new), _CHUNK // 8):
             rows = new[start : start + _CHUNK // 8]
-            values = kernel(self.coordinates.dot(examples.coordinates.rows(rows)).T.copy())
+            values = kernel(self.coordinates.dot(examples[rows]).T.copy())
             self._kernel_rows.update(zip((ids[row] for row in rows), values, strict=True))
+        for key in self._kernel_rows.keys() - ids:
+            del self._kernel_rows[key]
         return [self._kernel_rows[key] for key in ids]
 
     def text_cosines(self, texts: Array) -> Array:

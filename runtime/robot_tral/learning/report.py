@@ -8,6 +8,7 @@ from robot_tral.arrays import Array
 from robot_tral.learning.heads import Head
 
 _CONFUSED_SHARE = 0.15
+_SURE = 0.85
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Report:
     unconfirmed: tuple[str, ...]
     """Probably seen, but no answer says so."""
     never_seen: tuple[str, ...]
+    levels: dict[str, int]
+    """How well each object is known: 0 untaught, 1 confused, 2 taught, 3 sure of all it saw."""
 
 
 def make_report(head: Head, probabilities: Array) -> Report:
@@ -34,8 +37,12 @@ def make_report(head: Head, probabilities: Array) -> Report:
     def names(is_chosen: Array) -> tuple[str, ...]:
         return tuple(name for name, chosen in zip(objects, is_chosen, strict=True) if chosen)
 
+    is_known = is_taught & ~np.isin(np.arange(len(objects)), pairs)
+    sureness = (beliefs**2).sum(axis=0) / np.maximum(beliefs.sum(axis=0), 1e-9)
+    levels = np.sum([is_taught, is_known, is_known & (sureness > _SURE)], axis=0)
     return Report(
-        known=names(is_taught & ~np.isin(np.arange(len(objects)), pairs)),
+        levels=dict(zip(objects, levels.tolist(), strict=True)),
+        known=names(is_known),
         confused=tuple((objects[first], objects[second]) for first, second in pairs),
         unconfirmed=names(is_seen & ~is_taught),
         never_seen=names(~is_present),

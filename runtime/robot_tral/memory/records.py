@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import Literal, TypeAlias
 
 from robot_tral.boxes import Box
+
+Kind: TypeAlias = Literal["object", "colour", "shape"]
+FEATURE_KINDS: tuple[Kind, ...] = ("colour", "shape")
+SHORT_ID = 8
 
 
 class Verdict(Enum):
@@ -17,6 +22,13 @@ class Verdict(Enum):
 class Task:
     text: str
     objects: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    task: Task
+    started_at: float
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,16 @@ class Example:
     """The objects that the answer says this is not."""
     joined_task: bool = False
     """Whether the answer added `name` to the task, which undo must take back."""
+    kind: Kind = "object"
+    """For a colour or shape, `name` is the person's word for it."""
+    run: str = ""
+    picture: str = ""
+    """The SHA-256 of its frame's JPEG."""
+    asked_at: float = 0
+    answered_at: float = 0
+    revision: int = 0
+    """How often it was changed. When two memories merge, the higher revision wins."""
+    reviewed: bool = False
 
     def describe(self) -> str:
         if self.verdict is Verdict.NAMED:
@@ -43,6 +65,20 @@ class Example:
         if self.verdict is Verdict.WRONG_GUESS:
             return f"not {self.guess}"
         return ", ".join(filter(None, (self.name, self.verdict.value)))
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One line of the log. Unlike an example, it stays as it was said, and may be a skip."""
+
+    run: str
+    example: str
+    kind: str
+    question: str
+    guess: str
+    answer: str
+    asked_at: float
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -57,3 +93,5 @@ class Contents:
     classes: tuple[KnownClass, ...]
     tasks: tuple[Task, ...]
     """The last one taught comes first."""
+    words: tuple[KnownClass, ...] = ()
+    """For colours and shapes."""

@@ -1,175 +1,217 @@
-"""Tasks and answers in SQLite. docs/memory.md describes the format."""
+"""Tasks and answers in SQLite."""
 
 import hashlib
-import json
 import sqlite3
-import time
-import uuid
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from robot_tral.boxes import Box
-from robot_tral.memory.database import Database
-from robot_tral.memory.records import Contents, Example, KnownClass, Task, Verdict
+import msgspec
+
+from robot_tral.errors import StorageError
+from robot_tral.memory.database import DamagedError, Database
+from robot_tral.memory.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Task
+from robot_tral.memory.schema import STEPS
 from robot_tral.tasks.names import name_key, task_key
 
 FILE_NAME = "memory.sqlite"
-_VERSION = 1
-_SCHEMA = (
-    """CREATE TABLE tasks (
-        key TEXT PRIMARY KEY,
-        text TEXT NOT NULL,
-        objects TEXT NOT NULL
-    )""",
-    """CREATE TABLE runs (
-        number INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        task TEXT NOT NULL REFERENCES tasks,
-        started_at REAL NOT NULL
-    )""",
-    """CREATE TABLE pictures (
-        sha256 TEXT PRIMARY KEY,
-        jpeg BLOB NOT NULL
-    )""",
-    """CREATE TABLE answers (
-        number INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        run TEXT NOT NULL REFERENCES runs (id),
-        picture TEXT NOT NULL REFERENCES pictures,
-        frame TEXT NOT NULL,
-        box TEXT NOT NULL,
-        whole_frame INTEGER NOT NULL,
-        guess TEXT NOT NULL,
-        verdict TEXT NOT NULL,
-        name TEXT,
-        ruled_out TEXT NOT NULL,
-        joined_task INTEGER NOT NULL,
-        asked_at REAL NOT NULL,
-        answered_at REAL NOT NULL
-    )""",
-)
+_FIELDS = [field.name for field in fields(Example)]
+_COLUMNS = [name for name in _FIELDS if name != "task"]
+_JSON_COLUMNS = ("box", "ruled_out")
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        fix = "Restore it from a backup, or give another --memory."
-        self._database = Database(folder / FILE_NAME, _SCHEMA, _VERSION, fix)
+        fix = "Nothing was changed. Restore it from a backup, or give another --memory."
+        self.folder = folder
+        self._database = Database(folder / FILE_NAME, STEPS, fix)
+        try:
+            # Pictures can be gigabytes, so each is checked when it is read.
+            self._database.check("tasks", "runs", "answers")
+        except StorageError:
+            self.close()
+            raise
+
+    def revision(self) -> object:
+        return self._database.revision()
+
+    def runs(self) -> list[Run]:
+        """Oldest first, with imported ones before the robot's own. A clock cannot reorder those."""
+        rows = self._database.rows(
+            "SELECT id, text, objects, started_at FROM runs JOIN tasks ON task = key "
+            "ORDER BY imported DESC, imported * started_at, CASE WHEN imported THEN id END, number"
+        )
+        with self._decoding():
+            return [Run(run, _task(text, objects), started) for run, text, objects, started in rows]
 
     def tasks(self) -> tuple[Task, ...]:
         """The last one taught comes first."""
-        rows = self._database.rows(
-            "SELECT text, objects FROM tasks JOIN runs ON task = key "
-            "GROUP BY key ORDER BY max(number) DESC"
-        )
-        return tuple(Task(text, tuple(json.loads(objects))) for text, objects in rows)
+        return tuple(dict.fromkeys(run.task for run in reversed(self.runs())))
 
     def task(self, text: str) -> Task | None:
-        return next((task for task in self.tasks() if task_key(task.text) == task_key(text)), None)
+        rows = self._database.rows("SELECT text, objects FROM tasks WHERE key = ?", task_key(text))
+        with self._decoding():
+            return _task(*rows[0]) if rows else None
 
-    def start_run(self, task: Task) -> str:
-        """Record the task as the last one taught. Returns the run's id."""
-        run, key = uuid.uuid4().hex, task_key(task.text)
-        with self._database.transaction() as connection:
-            connection.execute(
-                "INSERT INTO tasks VALUES (?, ?, ?) "
-                "ON CONFLICT (key) DO UPDATE SET objects = excluded.objects",
-                (key, task.text, json.dumps(task.objects)),
-            )
-            connection.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", (run, key, time.time()))
-        return run
-
-    def examples(self) -> list[Example]:
+    def examples(self, *, own_only: bool = False) -> list[Example]:
         """Oldest first."""
+        columns = ", ".join(name if name == "task" else f"answers.{name}" for name in _FIELDS)
         rows = self._database.rows(
-            "SELECT answers.id, task, frame, box, whole_frame, guess, verdict, name, ruled_out, "
-            "joined_task FROM answers JOIN runs ON runs.id = run ORDER BY answers.number"
+            f"SELECT {columns} FROM answers JOIN runs ON runs.id = run "
+            "WHERE NOT (? AND imported) ORDER BY answers.number",
+            own_only,
         )
-        return [_example(row) for row in rows]
+        with self._decoding():
+            return [_example(row) for row in rows]
 
     def answer_count(self) -> int:
         return int(self._database.rows("SELECT count(*) FROM answers")[0][0])
 
+    def exchanges(self) -> list[Exchange]:
+        columns = ", ".join(field.name for field in fields(Exchange))
+        rows = self._database.rows(f"SELECT {columns} FROM exchanges ORDER BY number")
+        return [Exchange(*row) for row in rows]
+
     def jpeg(self, example: Example) -> bytes:
-        query = "SELECT jpeg FROM pictures JOIN answers ON picture = sha256 WHERE id = ?"
-        return bytes(self._database.rows(query, example.id)[0][0])
-
-    def save(self, example: Example, run: str, jpeg: bytes, asked_at: float) -> None:
-        """On return the answer is on disk. It replaces an earlier one with the same id."""
-        picture = hashlib.sha256(jpeg).hexdigest()
-        values = (
-            example.id,
-            run,
-            picture,
-            example.frame.encode(errors="replace").decode(),  # A file name need not be UTF-8.
-            json.dumps(example.box),
-            example.whole_frame,
-            example.guess,
-            example.verdict.value,
-            example.name,
-            json.dumps(example.ruled_out),
-            example.joined_task,
-            asked_at,
-            time.time(),
-        )
-        with self._database.transaction() as connection:
-            connection.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?)", (picture, jpeg))
-            connection.execute(
-                f"INSERT OR REPLACE INTO answers VALUES (NULL{', ?' * len(values)})",
-                values,
+        rows = self._database.rows("SELECT jpeg FROM pictures WHERE sha256 = ?", example.picture)
+        if not rows or not isinstance(rows[0][0], bytes) or digest(rows[0][0]) != example.picture:
+            short = example.id[:SHORT_ID]
+            raise DamagedError(
+                f"The picture of example {short} in {self._database.path} is damaged. "
+                f"Import a lesson file that has it, or run `robot-tral memory forget {short}`."
             )
-            _update_objects(connection, example, is_kept=True)
-
-    def remove(self, example: Example) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM answers WHERE id = ?", (example.id,))
-            connection.execute(
-                "DELETE FROM pictures WHERE sha256 NOT IN (SELECT picture FROM answers)"
-            )
-            _update_objects(connection, example, is_kept=False)
+        return rows[0][0]
 
     def contents(self) -> Contents:
         examples = self.examples()
-        spellings: dict[str, str] = {}
-        counts = Counter(
-            spellings.setdefault(name_key(example.name), example.name)
-            for example in examples
-            if example.name
-        )
-        classes = tuple(KnownClass(name, count) for name, count in counts.most_common())
-        return Contents(len(examples), classes, self.tasks())
+        classes = _count(example for example in examples if example.kind == "object")
+        words = _count(example for example in examples if example.kind != "object")
+        return Contents(len(examples), classes, self.tasks(), words)
+
+    def check(self) -> None:
+        """Read everything."""
+        self._database.check()
+        self.runs()
+        for example in {example.picture: example for example in self.examples()}.values():
+            self.jpeg(example)
+
+    @contextmanager
+    def changing(self) -> Iterator["Change"]:
+        """All of it is on disk when the block ends, or none of it. Reads within it see it."""
+        with self._database.transaction() as connection:
+            yield Change(connection)
+
+    def shrink(self) -> None:
+        """Give the space of deleted pictures back. They were overwritten when they were deleted."""
+        self._database.rows("VACUUM")
 
     def close(self) -> None:
         self._database.close()
 
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, msgspec.MsgspecError) as error:
+            raise self._database.damaged(error) from error
 
-@lru_cache(maxsize=8192)  # Every answer is read again after each new one.
+
+class Change:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def put_task(self, task: Task) -> None:
+        self._execute(
+            "INSERT INTO tasks VALUES (?, ?, ?) "
+            "ON CONFLICT (key) DO UPDATE SET text = excluded.text, objects = excluded.objects",
+            (task_key(task.text), task.text, _json(task.objects)),
+        )
+
+    def add_run(self, run: Run, *, imported: bool = False) -> None:
+        """What is there already stays as it is."""
+        key, task = task_key(run.task.text), run.task
+        self._execute(
+            "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)", (key, task.text, _json(task.objects))
+        )
+        self._execute(
+            "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?)",
+            (run.id, key, run.started_at, imported),
+        )
+
+    def put_picture(self, jpeg: bytes) -> None:
+        """This also mends a damaged copy."""
+        self._execute(
+            "INSERT INTO pictures VALUES (?, ?) ON CONFLICT (sha256) "
+            "DO UPDATE SET jpeg = excluded.jpeg WHERE jpeg != excluded.jpeg",
+            (digest(jpeg), jpeg),
+        )
+
+    def put_example(self, example: Example) -> None:
+        values = msgspec.to_builtins(example)
+        values |= {name: _json(values[name]) for name in _JSON_COLUMNS}
+        self._execute(
+            f"INSERT INTO answers ({', '.join(_COLUMNS)}) "
+            f"VALUES ({', '.join(f':{name}' for name in _COLUMNS)}) ON CONFLICT (id) "
+            f"DO UPDATE SET {', '.join(f'{name} = :{name}' for name in _COLUMNS)}",
+            values,
+        )
+
+    def log(self, exchange: Exchange) -> None:
+        self._execute(
+            "INSERT INTO exchanges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(exchange)
+        )
+
+    def remove(self, examples: Iterable[Example]) -> None:
+        for example in examples:
+            self._execute("DELETE FROM answers WHERE id = ?", (example.id,))
+            self._execute(
+                "DELETE FROM pictures WHERE sha256 = ? "
+                "AND NOT EXISTS (SELECT 1 FROM answers WHERE picture = sha256)",
+                (example.picture,),
+            )
+
+    def unlog(self, examples: Iterable[Example]) -> None:
+        ids = _json([example.id for example in examples])
+        self._execute(
+            "DELETE FROM exchanges WHERE example IN (SELECT value FROM json_each(?))", [ids]
+        )
+
+    def remove_runs(self, runs: Iterable[Run]) -> None:
+        """Their examples must be gone. A task goes with its last run."""
+        for run in runs:
+            self._execute("DELETE FROM runs WHERE id = ?", (run.id,))
+        self._execute("DELETE FROM tasks WHERE key NOT IN (SELECT task FROM runs)")
+
+
+def digest(jpeg: bytes) -> str:
+    return hashlib.sha256(jpeg).hexdigest()
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _task(text: str, objects: str) -> Task:
+    return Task(text, msgspec.json.decode(objects, type=tuple[str, ...]))
+
+
+@lru_cache(maxsize=16384)  # Every answer is read again after each new one.
 def _example(row: tuple[Any, ...]) -> Example:
-    example, task, frame, box, whole_frame, guess, verdict, name, ruled_out, joined_task = row
-    return Example(
-        id=example,
-        task=task,
-        frame=frame,
-        box=Box(*json.loads(box)),
-        whole_frame=bool(whole_frame),
-        guess=guess,
-        verdict=Verdict(verdict),
-        name=name,
-        ruled_out=tuple(json.loads(ruled_out)),
-        joined_task=bool(joined_task),
-    )
+    values = dict(zip(_FIELDS, row, strict=True))
+    values |= {name: msgspec.json.decode(values[name]) for name in _JSON_COLUMNS}
+    return msgspec.convert(values, Example, strict=False)
 
 
-def _update_objects(connection: sqlite3.Connection, example: Example, *, is_kept: bool) -> None:
-    if not (example.joined_task and example.name):
-        return
-    (stored,) = connection.execute(
-        "SELECT objects FROM tasks WHERE key = ?", [example.task]
-    ).fetchone()
-    objects = [name for name in json.loads(stored) if name_key(name) != name_key(example.name)]
-    if is_kept or not objects:
-        objects.append(example.name)
-    connection.execute(
-        "UPDATE tasks SET objects = ? WHERE key = ?", (json.dumps(objects), example.task)
+def _count(examples: Iterable[Example]) -> tuple[KnownClass, ...]:
+    spellings = defaultdict(list)
+    for name in filter(None, (example.name for example in examples)):
+        spellings[name_key(name)].append(name)
+    counted = (
+        KnownClass(max(sorted(set(names)), key=names.count), len(names))
+        for names in spellings.values()
     )
+    return tuple(sorted(counted, key=lambda known: (-known.examples, known.name)))

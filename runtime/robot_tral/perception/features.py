@@ -1,5 +1,6 @@
 """What the models make of one view of one object: a row of a NumPy structured array."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,17 @@ def is_boxed(features: Array) -> Array:
     return np.asarray(features["scaling"][:, 0] > 0)
 
 
-def colours(crop: Image.Image) -> Array:
-    """A colour histogram of the crop's middle, as a unit vector. The models barely mind colour."""
-    middle = (0.15 * crop.width, 0.15 * crop.height, 0.85 * crop.width, 0.85 * crop.height)
-    pixels = np.asarray(crop.resize((16, 16), Image.Resampling.NEAREST, box=middle)) / 255
+def joined(rows: Sequence[Array]) -> Array:
+    """Many times quicker than `np.concatenate`, which compares the fields of each part."""
+    return np.frombuffer(b"".join(row.tobytes() for row in rows), rows[0].dtype)
+
+
+def colours(picture: Image.Image, box: Sequence[float] | Array) -> Array:
+    """A colour histogram of the box's middle, as a unit vector. The models barely mind colour."""
+    x1, y1, x2, y2 = box
+    across, down = 0.15 * (x2 - x1), 0.15 * (y2 - y1)
+    middle = (x1 + across, y1 + down, x2 - across, y2 - down)
+    pixels = np.asarray(picture.resize((16, 16), Image.Resampling.NEAREST, box=middle)) / 255
     # Each pixel is shared between neighbouring bins, so that a change of light moves it gently.
     places = pixels.reshape(-1, 3, 1) * (_COLOUR_LEVELS - 1)
     red, green, blue = np.clip(1 - abs(places - np.arange(_COLOUR_LEVELS)), 0, 1).swapaxes(0, 1)

@@ -13,7 +13,7 @@ from robot_tral.engines.engine import Engine
 from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import ModelName
 from robot_tral.perception.features import colours, feature_type
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.pixels import REDUCING_GAP, to_pixels
 
 _CROP_MARGIN = 1.1
 _CROP_MAX_ASPECT = 1.5
@@ -50,9 +50,9 @@ class ImageModels:
         embeddings, boxes, scaling = (output[0] for output in self._run("detector", pixels))
         return Proposals(np.round(boxes.clip(0, 1) * np.tile(picture.size, 2)), embeddings, scaling)
 
-    def embed_whole(self, picture: Image.Image) -> Array:
-        features = self._embed([picture])
-        features["colours"] = colours(picture)
+    def embed_whole(self, pictures: Sequence[Image.Image]) -> Array:
+        features = self._embed(pictures)
+        features["colours"] = [colours(picture, (0, 0, *picture.size)) for picture in pictures]
         return features
 
     def embed_boxes(self, picture: Image.Image, proposals: Proposals) -> Array:
@@ -60,17 +60,26 @@ class ImageModels:
         features = self._embed([_square_crop(picture, box, side) for box in proposals.boxes])
         features["box"], features["scaling"] = proposals.embeddings, proposals.scaling
         for row, box in zip(features, proposals.boxes, strict=True):
-            row["colours"] = colours(picture.crop(tuple(box)))
+            row["colours"] = colours(picture, box)
         return features
 
-    def embed_again(self, picture: Image.Image, box: Box) -> Array:
-        """The features of a stored box, which borrows those of the detector's nearest one."""
-        proposals, wanted = self.propose(picture), np.array([box], float)
-        fit = overlaps(wanted, proposals.boxes)[0]
+    def embed_again(self, picture: Image.Image, boxes: Sequence[Box]) -> Array:
+        """The features of stored boxes, each of which borrows from the detector's nearest one."""
+        if not boxes:
+            return np.zeros(0, self.feature_type)
+        proposals, wanted = self.propose(picture), np.array(boxes, float)
+        fit = overlaps(wanted, proposals.boxes)
         # Several patches draw much the same box, and the one that won it has the highest bias.
-        close = np.flatnonzero(fit >= fit.max() - 0.01)
-        nearest = proposals.take([close[proposals.scaling[close, 1].argmax()]])
+        is_close = fit >= fit.max(axis=1, keepdims=True) - 0.01
+        nearest = proposals.take(
+            np.where(is_close, proposals.scaling[:, 1], -np.inf).argmax(axis=1)
+        )
         return self.embed_boxes(picture, Proposals(wanted, nearest.embeddings, nearest.scaling))
+
+    def load(self, *, whole_frame: bool) -> None:
+        names: tuple[ModelName, ...] = ("clip", "resnet", "detector")
+        for name in names[: 2 if whole_frame else 3]:
+            self._engine(name)
 
     def release(self) -> None:
         """Give the models' memory back. They load again when next needed."""
@@ -101,4 +110,5 @@ def _square_crop(picture: Image.Image, box: Array, side: int) -> Image.Image:
     size = np.maximum(size, size.max() / _CROP_MAX_ASPECT)
     left, top = np.maximum(centre - size / 2, 0)
     right, bottom = np.minimum(centre + size / 2, picture.size)
-    return picture.resize((side, side), Image.Resampling.BICUBIC, box=(left, top, right, bottom))
+    region = left, top, right, bottom
+    return picture.resize((side, side), Image.Resampling.BICUBIC, region, REDUCING_GAP)

@@ -1,39 +1,104 @@
-"""Compare frames by their thumbnails: has anything changed, and how far did the view move?"""
+"""Compare frames by their thumbnails: what has changed, and how far did things move?"""
+
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array, unit
 
-_SIZE = (80, 60)
+_SIZE = np.array([160, 120])
 _NOISE_LEVELS = 12
+_CHANGE_LEVELS = 20
 _SAME_SCENE_CORRELATION = 0.5
+_WINDOW = np.outer(np.hanning(_SIZE[1]), np.hanning(_SIZE[0])).astype(np.float32)
+
+_PROBES_ACROSS = 8
+_REACH = 6
+_STEPS = np.stack(np.meshgrid(*[np.arange(-_REACH, _REACH + 1)] * 2), axis=-1).reshape(-1, 2)
+_IN_PLACE_LEVELS = 8
+_LOST_LEVELS = 28
+# Among equally good matches, as on a plain surface, the nearest wins.
+_LEVELS_PER_STEP = 0.6
 
 
-def thumbnail(picture: Image.Image) -> Array:
-    return np.asarray(picture.resize(_SIZE, Image.Resampling.BOX), np.float32)
+class Thumbnail:
+    """Places and motions are in shares of the picture's width and height."""
+
+    def __init__(self, picture: Image.Image) -> None:
+        self.size = picture.size
+        self._small = picture.resize(tuple(_SIZE), Image.Resampling.BOX, reducing_gap=1)
+        self._coarse = np.asarray(self._small.reduce(2), np.int16)
+
+    def is_still_in(self, later: "Thumbnail") -> bool:
+        return bool(np.abs(later._coarse - self._coarse).max() < _NOISE_LEVELS)
+
+    def shift_to(self, later: "Thumbnail") -> Array | None:
+        """How far the scene moved, by phase correlation. None for another scene."""
+        spectrum = later._spectrum * self._spectrum.conj()
+        response = np.fft.irfft2(spectrum / (np.abs(spectrum) + 1e-6), self._grey.shape)
+        peak = np.unravel_index(np.fft.fftshift(response).argmax(), response.shape)
+        step = np.array(peak[::-1]) - _SIZE // 2
+        old, new = _shared(self._grey, -step), _shared(later._grey, step)
+        correlation = unit((old - old.mean()).ravel()) @ unit((new - new.mean()).ravel())
+        return step / _SIZE if correlation > _SAME_SCENE_CORRELATION else None
+
+    def changed_share(self, later: "Thumbnail", shift: Array) -> float:
+        """The share of `later` that the shift does not explain, with what has come into view."""
+        step = np.round(shift * _SIZE / 2).astype(int)
+        low, high = (_shared(bound, -step) for bound in self._bounds)
+        new = _shared(later._coarse, step)
+        is_explained = (np.maximum(low - new, new - high) < _CHANGE_LEVELS).all(axis=2)
+        return 1 - float(is_explained.sum() / later._coarse[..., 0].size)
+
+    def follow(self, later: "Thumbnail", box: Array, guess: Array) -> Array | None:
+        """How far the contents of `box` moved, searching around `guess`. None if they are gone."""
+        along = (np.arange(_PROBES_ACROSS)[:, None] + 0.5) / _PROBES_ACROSS
+        across = ((box[:2] + along * (box[2:] - box[:2])) * _SIZE).astype(int).clip(0, _SIZE - 1)
+        start = np.round(guess * _SIZE).astype(int)
+        across = [
+            line[(line + at >= 0) & (line + at < end)]
+            for line, at, end in zip(across.T, start, _SIZE, strict=True)
+        ]
+        if min(map(len, across)) < _PROBES_ACROSS / 3:
+            return None
+        columns, rows = across
+        pattern = self._pixels[rows[:, None], columns]
+
+        def errors(steps: Array) -> Array:
+            x = (columns + steps[:, :1]).clip(0, _SIZE[0] - 1)
+            y = (rows + steps[:, 1:]).clip(0, _SIZE[1] - 1)
+            found = later._pixels.reshape(-1, 3).take(y[:, :, None] * _SIZE[0] + x[:, None], axis=0)
+            return np.asarray(np.abs(found - pattern).reshape(len(steps), -1).mean(axis=1))
+
+        if errors(start[None])[0] < _IN_PLACE_LEVELS:
+            return guess
+        misfit = errors(start + _STEPS)
+        best = (misfit + _LEVELS_PER_STEP * np.abs(_STEPS).sum(axis=1)).argmin()
+        return (start + _STEPS[best]) / _SIZE if misfit[best] < _LOST_LEVELS else None
+
+    @cached_property
+    def _pixels(self) -> Array:
+        return np.asarray(self._small, np.int16)
+
+    @cached_property
+    def _grey(self) -> Array:
+        grey = np.asarray(self._small.convert("L"), np.float32)
+        return np.asarray(grey - grey.mean())
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        return np.fft.rfft2(self._grey * _WINDOW)
+
+    @cached_property
+    def _bounds(self) -> tuple[Array, Array]:
+        """The range of each pixel's neighbours, which forgives a shift that is a little off."""
+        padded = np.pad(self._coarse, ((1, 1), (1, 1), (0, 0)), "edge")
+        height, width = self._coarse.shape[:2]
+        near = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]
+        return np.min(near, axis=0), np.max(near, axis=0)
 
 
-def is_still(before: Array, after: Array) -> bool:
-    return bool(np.abs(after - before).max() < _NOISE_LEVELS)
-
-
-def view_shift(before: Array, after: Array) -> Array | None:
-    """How far the scene moved, as shares of the width and height. None for another scene."""
-    first, second = (image.mean(axis=2) - image.mean() for image in (before, after))
-    window = np.outer(np.hanning(_SIZE[1]), np.hanning(_SIZE[0]))
-    spectrum = np.fft.rfft2(second * window) * np.fft.rfft2(first * window).conj()
-    response = np.fft.irfft2(spectrum / (np.abs(spectrum) + 1e-6), first.shape)
-    peak = np.unravel_index(np.fft.fftshift(response).argmax(), response.shape)
-    down, right = (
-        int(place) - length // 2 for place, length in zip(peak, first.shape, strict=True)
-    )
-
-    old, new = _shared(first, -down, -right), _shared(second, down, right)
-    correlation = unit((old - old.mean()).ravel()) @ unit((new - new.mean()).ravel())
-    return np.array([right, down]) / _SIZE if correlation > _SAME_SCENE_CORRELATION else None
-
-
-def _shared(image: Array, down: int, right: int) -> Array:
-    height, width = image.shape
+def _shared(image: Array, step: Array) -> Array:
+    (right, down), (height, width) = step, image.shape[:2]
     return image[max(down, 0) : height + min(down, 0), max(right, 0) : width + min(right, 0)]

@@ -1,4 +1,4 @@
-"""Turn pictures into a graph's input, exactly as the model's own preprocessing does."""
+"""Turn pictures into a graph's input, as the model's own preprocessing does."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,8 @@ from PIL import Image
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import PixelSpec
 
+# A large picture is first shrunk cheaply, to no less than this many times the size wanted.
+REDUCING_GAP = 2
 _FILTERS = {"bicubic": Image.Resampling.BICUBIC, "bilinear": Image.Resampling.BILINEAR}
 
 
@@ -29,4 +31,4 @@ def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
             (left + side) * width / wide,
             (top + side) * height / tall,
         )
-    return picture.resize((side, side), _FILTERS[spec.interpolation], box=region)
+    return picture.resize((side, side), _FILTERS[spec.interpolation], region, REDUCING_GAP)

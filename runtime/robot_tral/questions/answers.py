@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from enum import Enum
 
 from robot_tral.errors import AnswerError, TaskError
-from robot_tral.tasks.names import checked_name, tidy
+from robot_tral.tasks.names import ANSWER_KEYS, checked_name, tidy
 
 _MAX_LINE_LENGTH = 1000
 _YES_AND_MORE = re.compile(r"yes[ ,]|y,|y+$", re.IGNORECASE)
 _CORRECTION = re.compile(
-    r"^(?:no?, ?|no (?=it's |that's ))?(?:(?:it|that)(?:'s| is) )?", re.IGNORECASE
+    r"^(?:no?, ?|no (?=it's |that's ))?"
+    r"(?:(?:it|that|this)(?:'?s| is) |(?:they|these|those)(?:'re| are) )?",
+    re.IGNORECASE,
 )
 
 
@@ -26,23 +28,19 @@ class Reply(Enum):
     QUIT = "q"
 
 
-_KEYS = {
-    **{reply.value: reply for reply in Reply if len(reply.value) == 1},
-    "yes": Reply.YES,
-    "no": Reply.NO,
-    "not needed": Reply.NOT_NEEDED,
-    "bad box": Reply.BAD_BOX,
-    "skip": Reply.SKIP,
-    "undo": Reply.UNDO,
-    "quit": Reply.QUIT,
-    "done": Reply.QUIT,
-}
+_KEYS = {word: Reply(key) for word, key in ANSWER_KEYS.items()}
 
 
 @dataclass(frozen=True)
 class Answer:
     reply: Reply
     name: str | None = None
+
+    @property
+    def line(self) -> str:
+        """Its shortest spelling."""
+        start = {Reply.NAME: "", Reply.NEEDED: "+"}.get(self.reply, f"{self.reply.value} ")
+        return (start + (self.name or "")).strip()
 
 
 def parse_answer(line: str) -> Answer:

@@ -12,6 +12,10 @@ from robot_tral.tasks.names import MAX_TASK_OBJECTS, name_key
 def interpret(answer: Answer, asked: Example, head: Head) -> Example:
     """`asked` says what was asked about; the result also holds what was said of it."""
     objects = head.task.objects
+    if asked.kind != "object":
+        if answer.reply is not Reply.NAME or answer.name is None:
+            raise AnswerError(f"Type a word for its {asked.kind}, or s to skip.")
+        return replace(asked, name=answer.name.lower())
     if answer.reply is Reply.YES:
         return replace(asked, verdict=Verdict.NAMED, name=asked.guess)
     if answer.reply is Reply.NO:

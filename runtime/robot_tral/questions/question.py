@@ -1,10 +1,17 @@
 """One question to a person."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from PIL import Image
 
 from robot_tral.boxes import Box
+from robot_tral.memory.records import Kind
+
+
+class Mark(NamedTuple):
+    number: int
+    box: Box
 
 
 @dataclass(frozen=True)
@@ -16,13 +23,16 @@ class Question:
     frame: str
     box: Box
     guess: str
-    """The likeliest of the task's objects, which `y` confirms."""
+    """The likeliest of the task's objects, which `y` confirms. Empty for a colour or shape."""
     confidence: float
     picture: Image.Image = field(repr=False)
     """The whole frame."""
-    kind: str = "object"
+    kind: Kind = "object"
+    others: tuple[Mark, ...] = ()
+    """The picture's other objects, which a person may name unasked."""
+    in_view: bool = True
+    """False when the picture is an earlier one."""
 
 
-def phrase(guess: str, *, is_likely: bool, whole_frame: bool) -> str:
-    ask = "What is in this picture?" if whole_frame else "What is the outlined object?"
-    return f"{ask} {'I think' if is_likely else 'A wild guess'}: {guess}."
+def wording(kind: Kind, subject: str) -> str:
+    return f"What {'' if kind == 'object' else f'{kind} '}is {subject}?"

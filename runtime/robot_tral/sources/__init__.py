@@ -1,7 +1,11 @@
 """Where frames come from."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,56 +15,127 @@ from PIL import Image
 from robot_tral.errors import SourceError
 from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
-from robot_tral.sources import demo, pictures
+from robot_tral.sources import demo, gstreamer, pictures
 from robot_tral.sources.cameras import first_colour_camera
+from robot_tral.sources.feed import Feed
 from robot_tral.sources.frame import Frame, Source
+from robot_tral.sources.passwords import without_passwords
 from robot_tral.sources.pictures import PictureLike
 
-SourceLike: TypeAlias = Source | PathLike | int | PictureLike | Iterable[PictureLike] | None
-"""A camera's number or device, a picture, a folder, a video, `"demo"`, or pictures in memory.
+SourceLike: TypeAlias = Source | Feed | PathLike | int | PictureLike | Iterable[PictureLike] | None
+"""What `--source` takes, a `Feed`, or pictures in memory. `None` is the first colour camera."""
 
-`None` is the first colour camera.
-"""
+_CHOICES = "Give a camera, picture, folder, video, stream, bag or demo."
+_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_TURNS = {
+    90: Image.Transpose.ROTATE_270,
+    180: Image.Transpose.ROTATE_180,
+    270: Image.Transpose.ROTATE_90,
+}
 
 
-def open_source(source: SourceLike, progress: Progress, *, sampled: bool = False) -> Source:
-    """With `sampled`, a recording yields only as many frames as teaching can use."""
-    if isinstance(source, Source):
-        return source
+@dataclass(frozen=True)
+class _Request:
+    progress: Progress
+    topic: str | None
+    sampled: bool
+    least_side: int | None
+
+
+def open_source(
+    source: SourceLike,
+    progress: Progress,
+    *,
+    topic: str | None = None,
+    rotate: int = 0,
+    sampled: bool = False,
+    least_side: int | None = None,
+) -> Source:
+    """`rotate` is in degrees clockwise.
+
+    With `sampled`, a recording yields only as many frames as teaching can use. With `least_side`,
+    a folder's pictures may be decoded at a reduced size, though no smaller than that.
+    """
+    if rotate % 90:
+        raise SourceError(f"Cannot rotate by {rotate} degrees. Give 90, 180 or 270.")
     if source is None:
-        return _open_path(first_colour_camera(), progress, sampled)
-    if isinstance(source, Image.Image | np.ndarray):
-        return pictures.from_memory([source])
-    if not isinstance(source, str | int | os.PathLike):
-        return pictures.from_memory(source)
+        source = f"ros:{topic}" if topic else first_colour_camera()
+    request = _Request(progress, topic, sampled, None if rotate else least_side)
+    if isinstance(source, str | int | os.PathLike):
+        opened = _open_named(source, request)
+    elif isinstance(source, Feed):
+        opened = source.source()
+    elif isinstance(source, Image.Image | np.ndarray):
+        opened = pictures.from_memory([source])
+    else:
+        opened = source if isinstance(source, Source) else pictures.from_memory(source)
+    return replace(opened, frames=_turned(opened, rotate % 360)) if rotate % 360 else opened
+
+
+def _open_named(source: PathLike | int, request: _Request) -> Source:
+    progress, text = request.progress, str(source)
     if source == "demo":
         progress.note("The demo is a simulated breakfast table, not a camera.")
         frames = (Frame(f"demo#{i}", picture) for i, picture in enumerate(demo.demo_pictures()))
         return Source(frames, demo.FRAME_COUNT)
-    if isinstance(source, int) or (str(source).isdecimal() and not Path(source).exists()):
-        return _open_path(Path(f"/dev/video{source}"), progress, sampled)
-    if "://" in str(source):
-        raise SourceError(
-            "Network streams are not supported. Give a camera, picture, folder or video file."
-        )
-    if source == "":
-        raise SourceError("The source is empty. Give a camera, picture, folder, video or demo.")
-    return _open_path(Path(source).expanduser(), progress, sampled)
-
-
-def _open_path(path: Path, progress: Progress, sampled: bool) -> Source:
-    if path.is_dir():
-        return pictures.from_folder(path, progress)
-    if not path.exists():
-        if str(path).startswith(("/dev/video", "/dev/v4l/")):
+    if not text:
+        raise SourceError(f"The source is empty. {_CHOICES}")
+    # Unlike `Path.exists`, this takes a name that is too long for a file.
+    if isinstance(source, str | os.PathLike) and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111
+        return _open_path(Path(text).expanduser(), request)
+    if text.isdecimal() or text.startswith(("/dev/video", "/dev/v4l/")):
+        path = Path(f"/dev/video{text}" if text.isdecimal() else text)
+        if not path.exists():
             raise SourceError(f"There is no camera at {path}. Plug it in, or try --source demo.")
-        raise SourceError(f"{path} does not exist. Give a camera, picture, folder, video or demo.")
+        return _open_path(path, request)
+    if csi := re.fullmatch(r"csi(?::/{0,2}(\d+))?", text, re.IGNORECASE):
+        return gstreamer.from_csi(int(csi[1] or 0), progress)
+    if text.startswith("gst:") or " ! " in text:
+        return gstreamer.from_pipeline(text.removeprefix("gst:"), progress)
+    if text.startswith("ros:"):
+        from robot_tral.ros.topic import from_topic
+
+        return from_topic(text.removeprefix("ros:") or request.topic or "image", progress)
+    if "://" in text:
+        from robot_tral.sources import streams
+
+        return streams.from_url(text.strip(), progress, sampled=request.sampled)
+    raise SourceError(f"{without_passwords(text)} does not exist. {_CHOICES}")
+
+
+def _open_path(path: Path, request: _Request) -> Source:
+    progress = request.progress
+    if _is_bag(path):
+        if not (find_spec("rosbags") and find_spec("mcap")):
+            raise SourceError('Bags need the `bags` extra. Run: pip install ".[bags]"')
+        from robot_tral.sources import bags
+
+        return bags.from_bag(path, request.topic, progress, sampled=request.sampled)
+    if request.topic:
+        raise SourceError(f"{path} is not a bag, so it has no topics. Leave out --topic.")
+    if path.is_dir():
+        return pictures.from_folder(path, progress, request.least_side)
     if path.is_file() and pictures.is_picture(path):
         return pictures.from_file(path)
 
     # FFmpeg is slow to load, and pictures do not need it.
-    from robot_tral.sources import live, video
+    from robot_tral.sources import streams, video
 
     if path.is_file():
-        return video.from_video(path, progress, sampled=sampled)
-    return live.from_device(path)
+        return video.from_video(path, progress, sampled=request.sampled)
+    return streams.from_device(path, progress)
+
+
+def _is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return (path / "metadata.yaml").is_file() and any(
+            (*path.glob("*.db3*"), *path.glob("*.mcap*"))
+        )
+    return path.suffix.lower() in _BAG_SUFFIXES
+
+
+def _turned(source: Source, degrees: int) -> Generator[Frame, None, None]:
+    with closing(source.frames) as frames:
+        for frame in frames:
+            picture = frame.picture.transpose(_TURNS[degrees])
+            yield replace(frame, picture=picture, stored=None, rotation=degrees)

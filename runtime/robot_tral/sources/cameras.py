@@ -7,6 +7,7 @@ import struct
 from collections.abc import Collection
 from pathlib import Path
 
+from robot_tral.engines.hardware import is_jetson
 from robot_tral.errors import SourceError
 
 # From linux/videodev2.h: VIDIOC_ENUM_FMT and its struct v4l2_fmtdesc.
@@ -17,19 +18,22 @@ _VIDEO_CAPTURE = 1
 _COLOUR = {"YUYV", "UYVY", "MJPG", "JPEG", "NV12", "YU12", "RGB3", "BGR3", "H264"}
 # A RealSense's infrared node also offers UYVY, so its other formats must give it away.
 _DEPTH_OR_INFRARED = {"Z16 ", "Y8I ", "Y12I", "INZI"}
+_RAW_BAYER = {"RG10", "RG12", "BG10", "BG12", "BA10", "BA12", "GB10", "GB12"}
 
 
-def first_colour_camera() -> Path:
+def first_colour_camera() -> str:
     devices = sorted(Path("/dev").glob("video[0-9]*"), key=lambda path: (len(path.name), path))
     for device in devices:
         if is_colour(_pixel_formats(device)):
-            return device
+            return str(device)
+    if is_jetson() and any(not _RAW_BAYER.isdisjoint(_pixel_formats(path)) for path in devices):
+        return "csi:0"
     if locked := [device for device in devices if not os.access(device, os.R_OK | os.W_OK)]:
         raise SourceError(
             f"You may not open {locked[0]}. Run `sudo usermod -aG video $USER` and log in again."
         )
     raise SourceError(
-        "No colour camera was found. Plug in a USB camera, or give --source a picture, folder, "
+        "No colour camera was found. Plug in a camera, or give --source a picture, folder, "
         "video or demo."
     )
 

@@ -1,79 +1,78 @@
-"""Cameras and named pipes. A slow reader gets the newest frame, never a backlog."""
+"""Keep a camera or stream open: read it without pause, and open it again when it fails."""
 
 import threading
-from collections.abc import Generator
-from pathlib import Path
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from typing import TypeAlias
 
-import av
+from PIL import Image
 
 from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.sources.feed import STALL_SECONDS, WatchedFeed
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.video import upright_picture
 
-_STALL_SECONDS = 10
+_FIRST_FRAME_SECONDS = 15
+_RETRY_SECONDS = 0.5
+
+Pictures: TypeAlias = Generator[Callable[[], Image.Image], None, None]
+"""One connection's frames, not yet converted. It returns only if the stream is truly over."""
 
 
-def from_device(path: Path) -> Source:
+class BrokenStreamError(Exception):
+    """One connection failed. The message is the cause, and holds no password."""
+
+
+def keep_open(name: str, connect: Callable[[], Pictures], fix: str, progress: Progress) -> Source:
+    """A fault before the first frame is an error. After it, the stream is opened again."""
+    feed = WatchedFeed(name, progress)
+    newest = feed.source()
+
+    def give_up_unless_started(cause: str) -> None:
+        if not feed.has_started:
+            feed.close(SourceError(f"{name} cannot be read ({cause}). {fix}"))
+
+    def read() -> None:
+        try:
+            while not feed.has_ended:
+                try:
+                    _drain(connect(), feed)
+                    give_up_unless_started("it ended before its first frame")
+                    break
+                except BrokenStreamError as error:
+                    give_up_unless_started(str(error))
+                    feed.report_down(str(error))
+                    time.sleep(0 if feed.has_ended else _RETRY_SECONDS)
+        except Exception as error:  # A reader that died in silence would look like the end.
+            feed.close(SourceError(f"{name} cannot be read ({type(error).__name__}). {fix}"))
+        feed.close()
+
     def frames() -> Generator[Frame, None, None]:
-        reader = _Reader(path)
-        reader.start()
+        reader = threading.Thread(target=read, name=f"read {name}", daemon=True)
+        cause = f"no frame came for {_FIRST_FRAME_SECONDS} s"
+        deadline = threading.Timer(_FIRST_FRAME_SECONDS, give_up_unless_started, [cause])
+        deadline.daemon = True
         try:
-            while newest := reader.take():
-                number, frame = newest
-                yield Frame(f"{path}#{number}", upright_picture(frame))
+            reader.start()
+            deadline.start()
+            yield from newest.frames
         finally:
-            reader.stop()
+            deadline.cancel()
+            feed.close()
+            reader.join(2 * STALL_SECONDS)
 
-    return Source(frames(), is_live=True)
+    return Source(frames(), is_live=True, interrupt=newest.interrupt)
 
 
-class _Reader(threading.Thread):
-    def __init__(self, path: Path) -> None:
-        super().__init__(name=f"read {path}", daemon=True)
-        self._path = path
-        self._changed = threading.Condition()
-        self._newest: tuple[int, av.VideoFrame] | None = None
-        self._fault: str | None = "it ended before its first frame"
-        self._has_ended = False
-        self._is_wanted = True
+def _drain(pictures: Pictures, feed: WatchedFeed) -> None:
+    with closing(pictures):
+        for convert in pictures:
+            if feed.has_ended:
+                break
+            feed.offer(partial(_frame, convert, time.time()))
 
-    def run(self) -> None:
-        is_camera = self._path.is_char_device()
-        try:
-            with av.open(
-                str(self._path.absolute()),
-                format="v4l2" if is_camera else None,
-                options={"protocol_whitelist": "file", "analyzeduration": "200000"},
-            ) as container:
-                for newest in enumerate(container.decode(video=0)):
-                    if not self._is_wanted:
-                        break
-                    with self._changed:
-                        self._newest, self._fault = newest, None
-                        self._changed.notify()
-        except (av.FFmpegError, ValueError, IndexError) as error:
-            self._fault = getattr(error, "strerror", None) or str(error)
-        finally:
-            with self._changed:
-                self._has_ended = True
-                self._changed.notify()
 
-    def take(self) -> tuple[int, av.VideoFrame] | None:
-        """Wait for a frame that has not been taken yet. None means that the stream has ended."""
-        with self._changed:
-            if not self._changed.wait_for(lambda: self._newest or self._has_ended, _STALL_SECONDS):
-                raise self._error(f"no frame came for {_STALL_SECONDS} s")
-            newest, self._newest = self._newest, None
-        if newest is None and self._fault:
-            raise self._error(self._fault)
-        return newest
-
-    def stop(self) -> None:
-        self._is_wanted = False
-        self.join(timeout=1)
-
-    def _error(self, cause: str) -> SourceError:
-        return SourceError(
-            f"The camera {self._path} cannot be read ({cause}). "
-            "Check its cable, that you are in the video group, and that no other program has it."
-        )
+def _frame(convert: Callable[[], Image.Image], captured: float, name: str) -> Frame:
+    return Frame(name, convert(), time=captured)

@@ -5,10 +5,12 @@ import os
 import re
 import warnings
 from collections.abc import Generator, Iterable, Sized
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from robot_tral.arrays import Array
@@ -21,8 +23,15 @@ PictureLike: TypeAlias = Image.Image | Array
 MAX_PIXELS = 120_000_000
 MAX_ASPECT = 100
 MAX_FOLDER_PICTURES = 100_000
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM")
-# The last row cannot be read; listing it gets such a file named instead of passed over.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
+_DECODING_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    Image.DecompressionBombError,
+)
 _SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
     | {".heic", ".heif", ".avif"}
@@ -33,20 +42,37 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_picture(file: Path | bytes) -> Image.Image:
-    name = str(file) if isinstance(file, Path) else "A stored picture"
+def read_picture(file: Path | bytes, name: str = "A stored picture") -> Image.Image:
+    return _read(file, str(file) if isinstance(file, Path) else name, None)[0]
+
+
+def _read(
+    file: Path | bytes, name: str, least_side: int | None
+) -> tuple[Image.Image, tuple[int, int]]:
+    """The upright picture, perhaps reduced, and its full size."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
             opened = file if isinstance(file, Path) else io.BytesIO(file)
-            with Image.open(opened, formats=_FORMATS) as picture:
-                _check_size(picture, name)
-                return _upright_rgb(picture)
+            with Image.open(opened, formats=_formats()) as picture:
+                check_size(size := picture.size, name)
+                if least_side:
+                    picture.draft("RGB", (least_side, least_side))
+                upright = _upright_rgb(picture)
+                return upright, size if upright.size == picture.size else size[::-1]
     except UnidentifiedImageError:
         cause = "it is not in a known picture format"
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
+    except _DECODING_ERRORS as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
     raise SourceError(f"{name} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
+
+
+@cache
+def _formats() -> list[str]:
+    """Pillow knows dozens more, some of which run other programs."""
+    pillow_heif.register_heif_opener(thumbnails=False)
+    Image.init()
+    return [name for name in _FORMATS if name in Image.OPEN]
 
 
 def to_jpeg(picture: Image.Image) -> bytes:
@@ -55,46 +81,54 @@ def to_jpeg(picture: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
+def jpeg_size(jpeg: bytes) -> tuple[int, int]:
+    """It is decoded, small, to be sure that it can be."""
+    if not jpeg.startswith(b"\xff\xd8"):
+        raise SourceError("A stored picture is not a JPEG. Copy it again.")
+    return _read(jpeg, "A stored picture", 1)[1]
+
+
 def from_file(path: Path) -> Source:
     frames = [Frame(str(path), read_picture(path), path.absolute())]
     return Source((frame for frame in frames), 1)
 
 
-def from_folder(folder: Path, progress: Progress) -> Source:
+def from_folder(folder: Path, progress: Progress, least_side: int | None = None) -> Source:
     paths = list_pictures(folder, progress)
 
     def frames() -> Generator[Frame, None, None]:
         any_read = False
         for path in paths:
             try:
-                picture = read_picture(path)
+                picture, size = _read(path, str(path), least_side)
             except SourceError as error:
                 if path is paths[-1] and not any_read:
                     raise
                 progress.note(f"Skipped: {error}")
             else:
                 any_read = True
-                yield Frame(str(path), picture, path.absolute())
+                full_size = None if size == picture.size else size
+                yield Frame(str(path), picture, path.absolute(), full_size=full_size)
 
     return Source(frames(), len(paths))
 
 
 def from_memory(pictures: Iterable[PictureLike]) -> Source:
     """A list is finite; an iterator is taken for a live camera."""
-    frames = (Frame(f"frame#{i}", _as_picture(picture)) for i, picture in enumerate(pictures))
+    frames = (Frame(f"frame#{i}", as_picture(picture)) for i, picture in enumerate(pictures))
     if isinstance(pictures, Sized):
         return Source(frames, len(pictures))
     return Source(frames, is_live=True)
 
 
-def _as_picture(picture: PictureLike) -> Image.Image:
+def as_picture(picture: PictureLike) -> Image.Image:
     if isinstance(picture, np.ndarray) and _is_pixel_array(picture):
         picture = Image.fromarray(picture)
     if not isinstance(picture, Image.Image):
         raise SourceError(
             "That is not a frame. Pass a Pillow image, or a uint8 RGB array (height, width, 3)."
         )
-    _check_size(picture, "The frame")
+    check_size(picture.size, "The frame")
     return _upright_rgb(picture)
 
 
@@ -102,19 +136,21 @@ def _is_pixel_array(array: Array) -> bool:
     return array.dtype == np.uint8 and array.ndim > 1 and array.shape[2:] in ((), (3,), (4,))
 
 
-def _check_size(picture: Image.Image, name: str) -> None:
-    short, long = sorted(picture.size)
+def check_size(size: tuple[int, int], name: str) -> None:
+    short, long = sorted(size)
     if short * long > MAX_PIXELS or long >= short * MAX_ASPECT:
         raise SourceError(
-            f"{name} is {picture.width}x{picture.height}. Resize it to under "
+            f"{name} is {size[0]}x{size[1]}. Resize it to under "
             f"{MAX_PIXELS // 10**6} megapixels, with sides less than {MAX_ASPECT} to 1."
         )
 
 
 def _upright_rgb(picture: Image.Image) -> Image.Image:
     picture = ImageOps.exif_transpose(picture) or picture
-    if picture.mode.startswith("I"):  # Pillow clips 16-bit grey where it should scale.
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.mode.startswith(("I", "F")):  # Pillow clips deep grey where it should scale.
+        levels = np.asarray(picture)
+        levels = levels * 255 if picture.mode == "F" else levels >> 8
+        picture = Image.fromarray(levels.clip(0, 255).astype(np.uint8))
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))

@@ -11,9 +11,8 @@ from PIL import Image
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
+from robot_tral.sources.sampling import sampling_stride
 
-_SAMPLES_PER_SECOND = 2
-_MOST_SAMPLES = 200
 # Over longer gaps, jumping to a key frame is quicker than decoding all that lies between.
 _SEEK_SECONDS = 10
 
@@ -23,31 +22,36 @@ def from_video(path: Path, progress: Progress, *, sampled: bool) -> Source:
         # A playlist inside the file must not make FFmpeg open anything but files.
         container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
     except av.FFmpegError as error:
-        raise _unreadable(path, error.strerror) from error
+        raise _unreadable(str(path), error.strerror) from error
+    return from_container(str(path), container, progress, sampled=sampled)
+
+
+def from_container(
+    name: str, container: InputContainer, progress: Progress, *, sampled: bool
+) -> Source:
     # FFmpeg would draw a text file as a video of a terminal.
     if not container.streams.video or container.format.name == "tty":
         container.close()
-        raise _unreadable(path, "it holds no video")
+        raise _unreadable(name, "it holds no video")
     stream = container.streams.video[0]
-    stream.thread_type = "AUTO"
     rate = float(stream.average_rate or stream.guessed_rate or 25)
     total = stream.frames or round((container.duration or 0) / av.time_base * rate)
-    stride = 1
-    if sampled and total > _MOST_SAMPLES / 10:
-        stride = max(round(rate / _SAMPLES_PER_SECOND), math.ceil(total / _MOST_SAMPLES), 1)
-    if stride > 1:
-        progress.note(f"{path.name} has {total} frames; sampling one in every {stride}.")
+    stride = sampling_stride(Path(name).name, total, rate, progress) if sampled else 1
+    if sampled:  # Otherwise the models need the cores more.
+        stream.thread_type = "AUTO"
 
     def frames() -> Generator[Frame, None, None]:
         number = -1
         with container:
             try:
                 for number, frame in _decode(container, stride, rate, total):
-                    yield Frame(f"{path}#{number}", upright_picture(frame))
+                    time = number / rate if frame.pts is None else frame.time
+                    yield Frame(f"{name}#{number}", upright_picture(frame), time=time)
             except av.FFmpegError as error:
-                raise _unreadable(path, f"{error.strerror}, after frame {number}") from error
+                # Not chained, since FFmpeg's error holds the address and any password in it.
+                raise _unreadable(name, f"{error.strerror}, after frame {number}") from None
         if number < 0:
-            raise _unreadable(path, "it holds no frames")
+            raise _unreadable(name, "it holds no frames")
 
     return Source(frames(), math.ceil(total / stride) or None)
 
@@ -74,8 +78,8 @@ def _decode(
             yield number, frame
 
 
-def _unreadable(path: Path, cause: str | None) -> SourceError:
+def _unreadable(name: str, cause: str | None) -> SourceError:
     return SourceError(
-        f"{path} cannot be read as a picture or video ({cause}). "
+        f"{name} cannot be read as a picture or video ({cause}). "
         "Copy it again, or save it as JPEG, PNG or MP4."
     )

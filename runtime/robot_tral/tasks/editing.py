@@ -24,14 +24,19 @@ def edited_objects(objects: tuple[str, ...], line: str) -> tuple[str, ...]:
     for edit in edits:
         if edit[0] in "+-":
             sign, edit = edit[0], edit[1:]
-        name = own_name(objects, checked_name(edit))
-        if sign == "+":
-            objects = checked_names([*objects, edit])
-        elif name in objects:
-            objects = tuple(other for other in objects if other != name)
-        else:
-            raise TaskError(f'"{name}" is not in the list. Remove one of: {", ".join(objects)}.')
+        objects = (with_objects if sign == "+" else without_objects)(objects, checked_name(edit))
     return objects
+
+
+def with_objects(objects: tuple[str, ...], names: str) -> tuple[str, ...]:
+    return checked_names([*objects, *checked_names(names)])
+
+
+def without_objects(objects: tuple[str, ...], names: str) -> tuple[str, ...]:
+    unwanted = [own_name(objects, name) for name in checked_names(names)]
+    if absent := [name for name in unwanted if name not in objects]:
+        raise TaskError(f'"{absent[0]}" is not in the list. Remove one of: {", ".join(objects)}.')
+    return tuple(name for name in objects if name not in unwanted)
 
 
 def own_name(objects: tuple[str, ...], name: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from robot_tral.tasks.names import MAX_NAME_LENGTH, RESERVED_WORDS, words
+from robot_tral.tasks.names import ANSWER_KEYS, MAX_NAME_LENGTH, words
 from robot_tral.tasks.vocabulary import vocabulary
 
 _LONGEST_NAME = 4
@@ -56,7 +56,7 @@ def errand_objects(task: str) -> list[str]:
         is_proper = "'" in name or any(character.isdigit() for character in name)
         is_usable = len(words(name)) <= _LONGEST_NAME and len(name) <= MAX_NAME_LENGTH
         if (is_proper or (determiner and not known)) and is_usable and words(name):
-            found += [] if name.casefold() in RESERVED_WORDS else [name]
+            found += [] if name.casefold() in ANSWER_KEYS else [name]
         else:
             found += known
     return list(dict.fromkeys(found))

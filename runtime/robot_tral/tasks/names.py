@@ -12,10 +12,12 @@ from robot_tral.errors import TaskError
 MAX_NAME_LENGTH = 80
 MAX_TASK_LENGTH = 500
 MAX_TASK_OBJECTS = 500
-RESERVED_WORDS = frozenset(
-    {"y", "yes", "n", "no", "x", "b", "s", "skip", "u", "undo", "q", "quit"}
-    | {"bad box", "not needed", "done"}
-)
+_KEY_WORDS = ("yes", "no", "bad box", "skip", "undo", "quit")
+ANSWER_KEYS = {
+    **{spelling: word[0] for word in _KEY_WORDS for spelling in (word, word[0])},
+    **{"x": "x", "not needed": "x", "done": "q"},
+}
+"""Each spelling of an answer's key. None of them can be a name."""
 
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O[@-~]|[_P\]].*?(?:\x1b\\|\a))")
@@ -62,7 +64,7 @@ def checked_name(typed: str) -> str:
         raise TaskError(f"That name is too long. Use at most {MAX_NAME_LENGTH} characters.")
     if not any(character.isalnum() for character in name):
         raise TaskError("A name needs a letter or a digit. Type one such as: bowl")
-    if name.casefold() in RESERVED_WORDS:
+    if name.casefold() in ANSWER_KEYS:
         raise TaskError(
             f'"{name}" is an answer key, so it cannot name an object. Use another name.'
         )

@@ -4,8 +4,8 @@ import numpy as np
 
 from robot_tral.arrays import Array, softmax, unit
 from robot_tral.learning.heads.head import Head
-from robot_tral.learning.heads.solver import fit_kernel_weights
-from robot_tral.learning.points import Points
+from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weights
+from robot_tral.learning.points import Points, kernel
 from robot_tral.learning.prior import prior_logits
 from robot_tral.perception.features import is_boxed
 
@@ -20,7 +20,7 @@ _FITTING_DESCRIPTIONS = 5
 
 class GaussianProcessHead(Head):
     def probabilities(self, points: Points) -> Array:
-        rows, weights = self.kernel_rows(points), _scales(self.known) * self._weights
+        rows, weights = self.kernel_rows(points), _scales(self.known)[self.basis] * self._weights
         local = np.zeros((weights.shape[1], len(points.features)), np.float32)
         for start in range(0, len(rows), _EXAMPLES_AT_ONCE):
             chunk = slice(start, start + _EXAMPLES_AT_ONCE)
@@ -34,9 +34,14 @@ class GaussianProcessHead(Head):
         met = sorted(row for row in rows if row is not None and self.texts.is_other[row])
         self._names, self._met = self._name_embeddings(), everyday.clip_vocabulary[met]
         self._is_doubted = self._names_to_doubt()
-        scales = _scales(self.known)
-        covariance = scales * self.known_kernel * scales.T + np.float32(_BIAS_VARIANCE)
-        self._weights = fit_kernel_weights(covariance, self._prior(self.known), self.allowed)
+        scales, prior = _scales(self.known), self._prior(self.known)
+        own, bias = scales[self.basis], np.float32(_BIAS_VARIANCE)
+        covariance = own * self.basis_kernel * own.T + bias
+        if len(self.basis) == len(prior):
+            self._weights = fit_kernel_weights(covariance, prior, self.allowed)
+        else:
+            across = scales * kernel(self.known.coordinates.dot(self._basis_at)) * own.T + bias
+            self._weights = fit_basis_weights(covariance, across, prior, self.allowed)
 
     def _name_embeddings(self) -> Array:
         return unit(self.texts.descriptions.mean(axis=1))

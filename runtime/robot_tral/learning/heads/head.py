@@ -16,6 +16,7 @@ from robot_tral.perception.features import is_boxed
 from robot_tral.perception.texts import TaskTexts
 
 _CHUNK = 512
+_MOST_IN_BASIS = 1000
 
 
 class Head(ABC):
@@ -29,7 +30,7 @@ class Head(ABC):
         self.examples: Sequence[Example] = ()
         self.known = self.place(seen[:0])
         """The examples, as points."""
-        self.known_kernel = np.zeros((0, 0), np.float32)
+        self.example_ids: list[str] = []
         self.fit([], seen[:0])
 
     @abstractmethod
@@ -45,8 +46,9 @@ class Head(ABC):
         return Points.joined(features, [self._place(features[at : at + _CHUNK]) for at in starts])
 
     def fit(self, examples: Sequence[Example], features: Array) -> None:
-        self._update_known(examples, features)
-        self.examples = examples
+        ids = [example.id for example in examples]
+        self._update_known(ids, features)
+        self.examples, self.example_ids = examples, ids
         allowed = np.array([self.labeller.allowed(example) for example in examples], bool)
         self.allowed = allowed.reshape(len(examples), len(self.task.objects) + 1)
         """For each example, the columns that its answer leaves possible."""
@@ -59,7 +61,8 @@ class Head(ABC):
         self._learn()
 
     def kernel_rows(self, points: Points) -> list[Array]:
-        return points.kernel_rows([example.id for example in self.examples], self.known)
+        """A row for each example of the basis."""
+        return points.kernel_rows([self.example_ids[row] for row in self.basis], self._basis_at)
 
     def _place(self, features: Array) -> Points:
         coordinates, clip = self._surroundings.place(features)
@@ -67,17 +70,17 @@ class Head(ABC):
         detector = prior.detector_evidence(self.texts, features)
         return Points(features, Vectors.of(coordinates), Vectors.of(clip), other, detector)
 
-    def _update_known(self, examples: Sequence[Example], features: Array) -> None:
+    def _update_known(self, ids: list[str], features: Array) -> None:
         """Answers mostly come one at a time, so the work for the earlier ones is kept."""
-        kept = len(self.examples)
-        if [e.id for e in examples[:kept]] != [e.id for e in self.examples]:
+        kept = len(self.example_ids)
+        if ids[:kept] != self.example_ids:
             kept, self.known = 0, self.place(features[:0])
-        new = self.place(features[kept:])
-        self.known = Points.joined(features, [self.known, new])
-        columns = kernel(self.known.coordinates.dot(new.coordinates.rows()))
-        self.known_kernel = np.block(
-            [[self.known_kernel[:kept, :kept], columns[:kept]], [columns.T]]
-        )
+        self.known = Points.joined(features, [self.known, self.place(features[kept:])])
+        # Ids are random, so this is a fair sample, and one that a new answer seldom changes.
+        self.basis = np.sort(np.argsort(np.array(ids, str))[:_MOST_IN_BASIS])
+        """The rows of the examples that the kernel is built on: all, up to a limit."""
+        self._basis_at = self.known.coordinates.rows(self.basis)
+        self.basis_kernel = kernel(self._basis_at @ self._basis_at.T)
 
 
 def best_guess(probabilities: Array) -> tuple[Array, Array, Array]:

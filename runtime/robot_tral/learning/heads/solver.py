@@ -7,6 +7,7 @@ import numpy as np
 from robot_tral.arrays import Array, softmax
 
 _STEPS = 50
+_JITTER = 0.05
 
 
 def logit_gradient(logits: Array, allowed: Array) -> Array:
@@ -38,13 +39,30 @@ def fit_kernel_weights(covariance: Array, prior_logits: Array, allowed: Array) -
     return climb(np.zeros_like(prior_logits), step)
 
 
-def fit_linear_weights(inputs: Array, allowed: Array, importance: Array) -> Array:
+def fit_basis_weights(
+    covariance: Array, across: Array, prior_logits: Array, allowed: Array
+) -> Array:
+    """The same for `prior_logits + across @ w`, where only a basis of the examples has weights.
+
+    This is Nyström's method. Every answer counts, and the cost grows linearly with their number.
+    """
+    jitter = _JITTER * np.eye(len(covariance))
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance + jitter)).T.astype(across.dtype)
+    equal = np.ones(len(across), across.dtype)
+    return np.asarray(
+        whitening @ fit_linear_weights(across @ whitening, allowed, equal, prior_logits)
+    )
+
+
+def fit_linear_weights(
+    inputs: Array, allowed: Array, importance: Array, prior_logits: Array | float = 0
+) -> Array:
     """The weights that maximise the weighted log-likelihood less half their squared length."""
     weighted = importance[:, None] * inputs
     inverse = np.linalg.inv(np.eye(inputs.shape[1], dtype=inputs.dtype) + inputs.T @ weighted / 2)
 
     def step(weights: Array) -> Array:
-        gradient = weighted.T @ logit_gradient(inputs @ weights, allowed)
+        gradient = weighted.T @ logit_gradient(prior_logits + inputs @ weights, allowed)
         return np.asarray(inverse @ (gradient - weights))
 
     return climb(np.zeros((inputs.shape[1], allowed.shape[1]), inputs.dtype), step)

@@ -30,7 +30,7 @@ def most_informative(situation: Situation) -> Array:
     head, coordinates = situation.head, situation.points.coordinates.rows(shortlist)
     shared = np.array([row[shortlist] for row in head.kernel_rows(situation.points)], np.float32)
     shared = shared.reshape(-1, len(shortlist))
-    noisy = head.known_kernel + _ANSWER_NOISE * np.eye(len(shared), dtype=np.float32)
+    noisy = head.basis_kernel + _ANSWER_NOISE * np.eye(len(shared), dtype=np.float32)
     covariance = kernel(coordinates @ coordinates.T) - shared.T @ np.linalg.solve(noisy, shared)
 
     removed = worth[shortlist] @ covariance**2 / (np.diag(covariance) + _ANSWER_NOISE)

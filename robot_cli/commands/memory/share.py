@@ -1,0 +1,68 @@
+"""robot-tral memory export, and import"""
+
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from robot_cli import options
+from robot_cli.output import count, emit, say
+
+
+def export(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or a new folder.")],
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="lesson, folders, coco, or csv for the log. Default: lesson, or csv for PATH.csv.",
+        ),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only this task's answers.")
+    ] = None,
+    memory: options.Memory = None,
+    models: options.IgnoredModels = None,
+    json: options.Json = False,
+) -> None:
+    """Write a lesson file for another robot, a data set, or the log of questions."""
+    from robot_tral import Memory
+
+    with Memory(memory) as opened:
+        written = opened.export(path, format, task=task)
+    if json:
+        emit(event="exported", path=str(path), answers=written)
+    else:
+        say(f"Wrote {count(written, 'answer')} to {path}.")
+
+
+def import_(
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A lesson file, or a folder of class folders.")
+    ],
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="The task for class folders. Default: the folder's name."
+        ),
+    ] = None,
+    memory: options.Memory = None,
+    models: options.IgnoredModels = None,
+    json: options.Json = False,
+) -> None:
+    """Merge another robot's lesson file, or pictures that are sorted into class folders."""
+    from robot_cli.progress import ShownProgress
+    from robot_tral import Memory
+
+    with closing(ShownProgress()) as progress, Memory(memory, progress) as opened:
+        imported, held = opened.merge(path, task=task), opened.contents().answers
+    if json:
+        emit(event="imported", **asdict(imported), answers=held)
+        return
+    for conflict in imported.conflicts:
+        say(f"Conflict: {conflict}")
+    added = count(imported.added, "answer")
+    say(f"Added {added} and updated {imported.updated}. The memory holds {held}.")

@@ -1,0 +1,71 @@
+"""Where a box lies in space, from a depth picture."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from robot_tral.arrays import Array
+from robot_tral.boxes import Box
+from robot_tral.errors import SourceError
+
+_MILLIMETRE = 0.001
+_LEAST_VALID_SHARE = 0.1
+_MOST_SAMPLES_ACROSS = 48
+
+
+class Position(NamedTuple):
+    """Metres in the camera's optical frame: x right, y down, z forward."""
+
+    x: float
+    y: float
+    z: float
+
+
+@dataclass(frozen=True)
+class Depth:
+    values: Array = field(repr=False)
+    """Aligned with the colour picture, at any scale: uint16 millimetres, or float metres."""
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    """The colour picture's intrinsics, in its pixels."""
+
+    def __post_init__(self) -> None:
+        values = self.values
+        is_usable = isinstance(values, np.ndarray) and values.ndim == 2 and values.size > 0
+        if not is_usable or not (values.dtype.kind == "f" or values.dtype.str[1:] == "u2"):
+            raise SourceError(
+                "That is not a depth picture. "
+                "Pass a (height, width) array of uint16 millimetres or float metres."
+            )
+        if not (self.fx > 0 and self.fy > 0 and math.isfinite(self.cx + self.cy)):
+            raise SourceError("The camera has no focal length. Calibrate it, and pass fx and fy.")
+
+    def locate(self, box: Box, size: tuple[int, int]) -> Position | None:
+        """The middle of the object's visible surface. None where the box is nearly all holes."""
+        for inset in (0.25, 0):
+            samples = self._samples(box, size, inset)
+            valid = samples[np.isfinite(samples) & (samples > 0)]
+            if len(valid) > _LEAST_VALID_SHARE * samples.size:
+                break
+        else:
+            return None
+        # The background shows around an object, and lies further behind it than the object is wide.
+        front = np.quantile(valid, 0.2)
+        width = front * min((box.x2 - box.x1) / self.fx, (box.y2 - box.y1) / self.fy)
+        z = float(np.median(valid[valid <= front + width]))
+        u, v = (box.x1 + box.x2 - 1) / 2, (box.y1 + box.y2 - 1) / 2
+        return Position((u - self.cx) * z / self.fx, (v - self.cy) * z / self.fy, z)
+
+    def _samples(self, box: Box, size: tuple[int, int], inset: float) -> Array:
+        along = (
+            inset + (1 - 2 * inset) * (np.arange(_MOST_SAMPLES_ACROSS) + 0.5) / _MOST_SAMPLES_ACROSS
+        )
+        height, width = self.values.shape
+        columns = ((box.x1 + along * (box.x2 - box.x1)) * width / size[0]).astype(int)
+        rows = ((box.y1 + along * (box.y2 - box.y1)) * height / size[1]).astype(int)
+        samples = self.values[np.ix_(rows.clip(0, height - 1), columns.clip(0, width - 1))]
+        return np.asarray(samples, float) * (1 if samples.dtype.kind == "f" else _MILLIMETRE)

@@ -1,0 +1,76 @@
+"""Read "the red object to the left of the bowl" literally. It shares no code with the asker."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+_PHRASE = re.compile(
+    r"the (?P<adjectives>.*?) ?object(?: from the (?P<edge>\w+))?"
+    r"(?P<relations> .*?)??(?: in the (?P<region>\w+(?: \w+)?) of the scene)?"
+)
+_RELATION = re.compile(r"(just )?(?:to the (left|right) of|(above|below)) (?:the )?(.*)")
+_SIDES = {"left": (0, -1), "right": (0, 1), "above": (1, -1), "below": (1, 1)}
+_SIDES |= {"top": _SIDES["above"], "bottom": _SIDES["below"]}
+_FIRST_FROM = {"leftmost": "left", "rightmost": "right", "highest": "top", "lowest": "bottom"}
+_COUNTS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4, "sixth": 5}
+
+
+@dataclass(frozen=True)
+class Seen:
+    box: Sequence[float]
+    """In shares of the scene's width and height."""
+    name: str | None = None
+    adjectives: Collection[str] = ()
+
+    def middle(self, axis: int) -> float:
+        return (self.box[axis] + self.box[axis + 2]) / 2
+
+
+def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list[int]:
+    """The indices of all that the words fit."""
+    if (phrase := _PHRASE.fullmatch(words)) is None:
+        return []
+    fitting, adjectives = list(scene), phrase["adjectives"].split()
+    order: Callable[[Seen], float] | None = None
+    place = 0
+    for word in adjectives:
+        if word in _FIRST_FROM or word in _COUNTS:
+            order, place = _from_edge(_FIRST_FROM.get(word) or phrase["edge"]), _COUNTS.get(word, 0)
+        elif word in ("largest", "smallest"):
+            order = _by_size(-1 if word == "largest" else 1)
+        else:
+            fitting = [thing for thing in fitting if word in thing.adjectives]
+    if region := phrase["region"]:
+        fitting = [thing for thing in fitting if _region(thing) == region]
+    for relation in _RELATION.finditer((phrase["relations"] or "").replace(" and ", "\n")):
+        anchors = [thing for thing in scene if thing.name == relation[4]]
+        if len(anchors) != 1:
+            return []
+        axis, sign = _SIDES[relation[2] or relation[3]]
+        fitting = [t for t in fitting if sign * (t.middle(axis) - anchors[0].middle(axis)) > 0]
+        order = _nearest_to(anchors[0], aspect) if relation[1] else order
+    if order:
+        fitting = sorted(fitting, key=order)[place : place + 1]
+    return [index for index, thing in enumerate(scene) if any(thing is fit for fit in fitting)]
+
+
+def _region(thing: Seen) -> str:
+    column = ("left", "middle", "right")[min(int(3 * thing.middle(0)), 2)]
+    row = ("top", "middle", "bottom")[min(int(3 * thing.middle(1)), 2)]
+    return "centre" if row == column else f"{row} {column}"
+
+
+def _from_edge(edge: str) -> Callable[[Seen], float]:
+    axis, sign = _SIDES[edge]
+    return lambda thing: -sign * thing.middle(axis)
+
+
+def _by_size(sign: int) -> Callable[[Seen], float]:
+    return lambda thing: sign * (thing.box[2] - thing.box[0]) * (thing.box[3] - thing.box[1])
+
+
+def _nearest_to(anchor: Seen, aspect: float) -> Callable[[Seen], float]:
+    return lambda thing: math.hypot(
+        (thing.middle(0) - anchor.middle(0)) * aspect, thing.middle(1) - anchor.middle(1)
+    )

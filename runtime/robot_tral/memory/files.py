@@ -1,0 +1,63 @@
+"""Write what leaves the memory: whole or not at all, for its owner alone, and with text as text."""
+
+import csv
+import io
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from robot_tral.errors import StorageError
+
+_MOST_NAME_BYTES = 200
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    if path.exists() and not path.is_file():
+        raise StorageError(f"{path} is not a file. Give a file's name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(".draft", ".", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise StorageError(f"{path} is not an empty folder. Give a new one.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(".draft", ".", path.parent))
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *(map(_cell, row) for row in rows)])
+    with replacing(path) as file:
+        file.write(text.getvalue().encode())
+
+
+def file_name_for(name: str) -> str:
+    """One visible part of a path. `urllib.parse.unquote` gives the name back."""
+    escaped = re.sub(r'^\.|[/\\%:*?"<>|]', lambda match: f"%{ord(match[0]):02X}", name)
+    return escaped.encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run a class called =1+1."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value

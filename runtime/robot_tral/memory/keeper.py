@@ -1,0 +1,143 @@
+"""Look at, mend and share a memory. None of this needs the models."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from PIL import Image
+
+from robot_tral.choices import choose
+from robot_tral.errors import StorageError, TaskError
+from robot_tral.folders import PathLike, memory_folder
+from robot_tral.memory import datasets, lesson, mending, sheets
+from robot_tral.memory.cache import Cache
+from robot_tral.memory.merging import Imported
+from robot_tral.memory.records import Contents, Example, Run, Verdict
+from robot_tral.memory.store import FILE_NAME, Store
+from robot_tral.progress import Progress
+from robot_tral.questions.answers import Reply, parse_answer
+from robot_tral.tasks.names import checked_name, name_key
+
+_FORMATS = {name: name for name in ("lesson", "folders", "coco", "csv")}
+_NAMELESS = {Reply.NOT_NEEDED: Verdict.NOT_NEEDED, Reply.BAD_BOX: Verdict.BAD_BOX}
+
+
+class Memory:
+    """`what` is a class, a colour or shape word, or the start of an example's id."""
+
+    def __init__(self, folder: PathLike | None = None, progress: Progress | None = None) -> None:
+        self.folder, self._progress = memory_folder(folder), progress or Progress()
+        self._opened = Store(self.folder) if (self.folder / FILE_NAME).exists() else None
+
+    def contents(self) -> Contents:
+        return self._store.contents() if self._opened else Contents(0, (), ())
+
+    def runs(self) -> list[Run]:
+        return self._store.runs() if self._opened else []
+
+    def examples(
+        self, what: str | None = None, *, task: str | None = None, run: str | None = None
+    ) -> list[Example]:
+        """Oldest first. `run` is the start of an id, or "last"."""
+        if what is not None:
+            examples = mending.examples_of(self._store, what)
+        else:
+            examples = self._store.examples() if self._opened else []
+        runs = {each.id for each in self._runs(task, run)}
+        return [example for example in examples if example.run in runs]
+
+    def sheet(self, examples: Sequence[Example]) -> Image.Image:
+        return sheets.contact_sheet(self._store, examples)
+
+    def check(self) -> None:
+        """Read every answer and picture. Raises `StorageError` at the first that is damaged."""
+        if self._opened:
+            self._store.check()
+
+    def undo(self) -> Example:
+        """Take back the last answer that was given on this robot."""
+        if not (self._opened and (examples := self._store.examples(own_only=True))):
+            raise StorageError(f"There is no answer to undo in {self.folder}. Check --memory.")
+        with closing(Cache(self.folder)) as cache:
+            mending.undo(self._store, cache, examples[-1])
+        return examples[-1]
+
+    def relabel(self, what: str, new: str) -> list[Example]:
+        """Rename a class, merge it into another, or correct one example, also to `x` or `b`."""
+        contents = self.contents()
+        names = [known.name for known in (*contents.classes, *contents.words)]
+        names += [name for task in contents.tasks for name in task.objects]
+        if name_key(what) in map(name_key, names):
+            return mending.rename_class(self._store, what, checked_name(new))
+        (example,), answer = self.examples(what), parse_answer(new)
+        if answer.name is None and answer.reply not in _NAMELESS:
+            raise TaskError(
+                f'"{new}" is no label. Give a name, x for not needed, or b for bad box.'
+            )
+        verdict = _NAMELESS.get(answer.reply, Verdict.NAMED)
+        return [mending.relabel_example(self._store, example, answer.name, verdict)]
+
+    def forget(
+        self, what: str | None = None, *, task: str | None = None, run: str | None = None
+    ) -> list[Example]:
+        """Remove the examples, their lines in the log, and the pictures that no other one uses."""
+        if what is None and task is None and run is None:
+            raise TaskError("Nothing was named. Give a class, an example's id, --task or --run.")
+        examples = self.examples(what, task=task, run=run)
+        mending.forget(self._store, examples, self._runs(task, run) if what is None else ())
+        return examples
+
+    def export(self, path: PathLike, format: str | None = None, *, task: str | None = None) -> int:
+        """Returns how many answers were written. `format` is lesson, folders, coco or csv."""
+        target = Path(path).expanduser().absolute()
+        format = choose(
+            "format", format or ("csv" if target.suffix.lower() == ".csv" else "lesson"), _FORMATS
+        )
+        if (
+            self.folder.resolve() in (target.resolve(), *target.resolve().parents)
+            and target.exists()
+        ):
+            raise StorageError(f"{target} is part of the memory. Give another path.")
+        store, examples, runs = self._store, self.examples(task=task), self._runs(task, None)
+        if format == "csv":
+            return datasets.write_log(store, target, runs)
+        if format == "lesson":
+            lesson.write_lesson(store, target, examples, runs)
+            return len(examples)
+        write = datasets.write_coco if format == "coco" else datasets.write_class_folders
+        return write(store, target, examples)
+
+    def merge(self, path: PathLike, *, task: str | None = None) -> Imported:
+        """Import a lesson file, or class folders as `task`, which defaults to the folder's name."""
+        source = Path(path).expanduser()
+        if not source.exists():
+            raise StorageError(f"{source} does not exist. Give a lesson file or class folders.")
+        self._opened = self._opened or Store(self.folder)
+        if source.is_dir():
+            return datasets.import_class_folders(self._store, source, task, self._progress)
+        return lesson.import_lesson(self._store, source, self._progress)
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _store(self) -> Store:
+        if self._opened is None:
+            raise StorageError(
+                f"There is no memory in {self.folder}. Teach first, or check --memory."
+            )
+        return self._opened
+
+    def _runs(self, task: str | None, run: str | None) -> list[Run]:
+        if task is not None and run is not None:
+            raise TaskError("A run belongs to one task. Give --task or --run, not both.")
+        if task is None and run is None:
+            return self.runs()
+        return mending.runs_of(self._store, task=task, run=run)

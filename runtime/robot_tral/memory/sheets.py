@@ -1,0 +1,27 @@
+"""A contact sheet of examples."""
+
+import math
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from robot_tral.memory.records import SHORT_ID, Example
+from robot_tral.memory.store import Store
+from robot_tral.sources.pictures import read_picture
+
+SHEET_COLUMNS = 6
+_TILE = 160
+_CAPTION = 22
+
+
+def contact_sheet(store: Store, examples: Sequence[Example]) -> Image.Image:
+    """Each object, with its id beneath it."""
+    rows = math.ceil(len(examples) / SHEET_COLUMNS)
+    sheet = Image.new("RGB", (SHEET_COLUMNS * _TILE, rows * (_TILE + _CAPTION)))
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    for index, example in enumerate(examples):
+        left, top = index % SHEET_COLUMNS * _TILE, index // SHEET_COLUMNS * (_TILE + _CAPTION)
+        crop = read_picture(store.jpeg(example)).crop(example.box)
+        sheet.paste(ImageOps.pad(crop, (_TILE - 4, _TILE - 4)), (left + 2, top + 2))
+        pen.text((left + 4, top + _TILE), example.id[:SHORT_ID], "white", font)
+    return sheet

@@ -1,0 +1,224 @@
+"""Point to an object in words, and rank the ways of doing so.
+
+After Myagmarjav and Sridharan, "Incremental Knowledge Acquisition with Selective Active Learning".
+The robot and the simulator of that paper's experiment both use this. Sets of things are bit masks.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+_REGIONS = (
+    ("top left", "top middle", "top right"),
+    ("middle left", "centre", "middle right"),
+    ("bottom left", "bottom middle", "bottom right"),
+)
+# Each with the axis that it runs along, and the direction on that axis.
+_RELATIONS = {
+    "to the left of": (0, -1),
+    "to the right of": (0, 1),
+    "above": (1, -1),
+    "below": (1, 1),
+}
+_EDGES = {
+    "left": (0, 1, "leftmost"),
+    "right": (0, -1, "rightmost"),
+    "top": (1, 1, "highest"),
+    "bottom": (1, -1, "lowest"),
+}
+_ORDINALS = ("second", "third", "fourth", "fifth", "sixth")
+
+# People do not judge places more finely than this share of the scene, or sizes than this ratio.
+_MARGIN = 0.02
+_RATIO = 1.3
+_MOST_ANCHORS = 3
+_MOST_CLUES = 3
+
+Slot = Literal["rank", "colour", "shape", "order", "relation", "region"]
+
+
+@dataclass(frozen=True)
+class Thing:
+    box: tuple[float, float, float, float]
+    """In shares of the scene's width and height."""
+    label: str | None = None
+    """Set when it is known, and may serve as an anchor."""
+    colour: str | None = None
+    shape: str | None = None
+    look_alikes: tuple[frozenset[int], frozenset[int]] = (frozenset(), frozenset())
+    """The other things that could be called by its colour's word, and by its shape's."""
+
+    @cached_property
+    def centre(self) -> tuple[float, float]:
+        return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
+
+    @property
+    def area(self) -> float:
+        return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
+
+
+class Clue(NamedTuple):
+    slot: Slot
+    words: str
+    fitting: int
+    """All that a person might take it to fit. The subject fits it beyond doubt."""
+    confusion: float = 1
+    picks: bool = False
+    """Whether it picks the first in some order. Two such would be hard to follow."""
+
+
+class Reference(NamedTuple):
+    clues: tuple[Clue, ...]
+    fits: int
+    """How many things fit it."""
+    confusion: float
+
+    @property
+    def words(self) -> str:
+        """Such as "the red object to the left of the bowl"."""
+
+        def said(slot: Slot, joiner: str = " ") -> str:
+            return joiner.join(clue.words for clue in self.clues if clue.slot == slot)
+
+        parts = (said("rank"), said("colour"), said("shape"), "object", said("order"))
+        places = (said("relation", " and "), said("region"))
+        return " ".join(filter(None, ("the", *parts, *places)))
+
+
+def unambiguity(fits: int) -> float:
+    """The chi-square density with two degrees of freedom, scaled to 1 where one object fits."""
+    return math.exp(-(fits - 1) / 2)
+
+
+def utility(gain: float, reference: Reference) -> tuple[float, float]:
+    """Information gain times unambiguity, and then the least confusion."""
+    return gain * unambiguity(reference.fits), -reference.confusion
+
+
+def with_article(label: str) -> str:
+    return label if "'s " in label else f"the {label}"
+
+
+class Scene:
+    def __init__(self, things: Sequence[Thing], aspect: float = 1) -> None:
+        """`aspect` is the width over the height."""
+        self.things, self._scale = things, (aspect, 1)
+
+    def references(self, subject: int) -> list[Reference]:
+        """The paper's candidates: every mix of local context, global context and features."""
+        return list(self._mixes(self._clues(subject)))
+
+    def clearest(self, subject: int) -> Reference:
+        """The least context that singles it out, or else the context that comes closest."""
+        clues = self._clues(subject)
+        options = [*self._mixes([*clues, *self._extremes(subject)]), *self._counted(subject, clues)]
+        anything = Reference((), max(len(self.things), 2), math.inf)
+        return max([*options, anything], key=lambda reference: utility(1, reference))
+
+    def _mixes(self, clues: Sequence[Clue]) -> Iterator[Reference]:
+        for count in range(1, _MOST_CLUES + 1):
+            for mix in combinations(clues, count):
+                fitting, picks, confusion = -1, 0, 0.0
+                for clue in mix:
+                    fitting &= clue.fitting
+                    picks, confusion = picks + clue.picks, confusion + clue.confusion
+                is_repeated = (
+                    count > 1 and len({c.words.removeprefix("just ") for c in mix}) < count
+                )
+                if picks < 2 and not is_repeated:
+                    yield Reference(mix, fitting.bit_count(), confusion)
+
+    def _clues(self, subject: int) -> list[Clue]:
+        thing = self.things[subject]
+        slots: tuple[Slot, Slot] = "colour", "shape"
+        features = zip(slots, (thing.colour, thing.shape), thing.look_alikes, strict=True)
+        return [
+            *(Clue(slot, word, _mask({subject, *alike})) for slot, word, alike in features if word),
+            *self._relations(subject),
+            *self._region(subject),
+        ]
+
+    def _region(self, subject: int) -> Iterator[Clue]:
+        cells = [[_thirds(place) for place in thing.centre] for thing in self.things]
+        columns, rows = cells[subject]
+        if len(columns) == len(rows) == 1:
+            fitting = (i for i, (x, y) in enumerate(cells) if columns <= x and rows <= y)
+            words = f"in the {_REGIONS[min(rows)][min(columns)]} of the scene"
+            # Slightly worse than an anchor: a person at the table cannot see the picture's edges.
+            yield Clue("region", words, _mask(fitting), 1.1)
+
+    def _relations(self, subject: int) -> Iterator[Clue]:
+        labels = [thing.label for thing in self.things]
+        anchors = [
+            index
+            for index, label in enumerate(labels)
+            if label and index != subject and labels.count(label) == 1
+        ]
+        anchors.sort(key=lambda anchor: self._distance(subject, anchor))
+        for anchor in anchors[:_MOST_ANCHORS]:
+            centre, reach = self.things[anchor].centre, self._distance(subject, anchor)
+            for relation, (axis, sign) in _RELATIONS.items():
+                along = [sign * (thing.centre[axis] - centre[axis]) for thing in self.things]
+                half = abs(self.things[anchor].box[axis] - centre[axis])
+                is_mainly = along[subject] * self._scale[axis] > reach / math.sqrt(2)
+                if is_mainly and along[subject] > max(half, _MARGIN):
+                    beyond = [i for i, gap in enumerate(along) if gap > -_MARGIN and i != anchor]
+                    near = (i for i in beyond if self._distance(i, anchor) <= _RATIO * reach)
+                    words = f"{relation} {with_article(labels[anchor] or '')}"
+                    yield Clue("relation", words, _mask(beyond))
+                    if reach < 0.5:
+                        yield Clue("relation", f"just {words}", _mask(near), 1.3, True)
+
+    def _extremes(self, subject: int) -> Iterator[Clue]:
+        for axis, sign, word in _EDGES.values():
+            ahead, level = self._ahead_and_level(subject, axis, sign)
+            yield Clue("rank", word, ahead | level, 1.5, True)
+        area, things = self.things[subject].area, list(enumerate(self.things))
+        yield Clue(
+            "rank", "largest", _mask(i for i, t in things if t.area * _RATIO >= area), 1.6, True
+        )
+        yield Clue(
+            "rank", "smallest", _mask(i for i, t in things if t.area <= area * _RATIO), 1.7, True
+        )
+
+    def _counted(self, subject: int, clues: Sequence[Clue]) -> Iterator[Reference]:
+        """ "The third object from the left", in the whole scene or in a region."""
+        unsure = _mask(
+            i
+            for i, thing in enumerate(self.things)
+            if max(len(_thirds(p)) for p in thing.centre) > 1
+        )
+        for within in ((), *((clue,) for clue in clues if clue.slot == "region")):
+            among = within[0].fitting if within else -1
+            for edge, (axis, sign, _) in _EDGES.items():
+                ahead, level = (mask & among for mask in self._ahead_and_level(subject, axis, sign))
+                place = ahead.bit_count()
+                if 0 < place <= len(_ORDINALS) and not (within and ahead & unsure):
+                    order = (
+                        Clue("rank", _ORDINALS[place - 1], level),
+                        Clue("order", f"from the {edge}", level),
+                    )
+                    yield Reference(
+                        (*order, *within), level.bit_count(), 2.5 + place / 2 + len(within)
+                    )
+
+    def _ahead_and_level(self, subject: int, axis: int, sign: int) -> tuple[int, int]:
+        own = self.things[subject].centre[axis]
+        gaps = list(enumerate(sign * (thing.centre[axis] - own) for thing in self.things))
+        ahead = _mask(i for i, gap in gaps if gap <= -_MARGIN)
+        return ahead, _mask(i for i, gap in gaps if abs(gap) < _MARGIN)
+
+    def _distance(self, first: int, second: int) -> float:
+        (x1, y1), (x2, y2) = self.things[first].centre, self.things[second].centre
+        return math.hypot((x1 - x2) * self._scale[0], y1 - y2)
+
+
+def _thirds(place: float) -> set[int]:
+    return {min(max(int(3 * (place + slack)), 0), 2) for slack in (-_MARGIN, _MARGIN)}
+
+
+def _mask(indices: Iterable[int]) -> int:
+    return sum(1 << index for index in indices)

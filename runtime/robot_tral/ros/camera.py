@@ -1,0 +1,81 @@
+"""A camera's topics as a feed of frames, with depth where there is any."""
+
+import threading
+from collections import deque
+from functools import partial
+from typing import Any
+
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from robot_tral.depth import Depth
+from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.sources import messages
+from robot_tral.sources.feed import WatchedFeed
+from robot_tral.sources.frame import Frame
+
+_KEPT_DEPTHS = 10
+_SAME_MOMENT_SECONDS = 0.05
+_DEPTH_WAIT_SECONDS = 0.1
+
+
+class Camera:
+    def __init__(self, node: Any, topic: str, progress: Progress) -> None:
+        """The topic's type is taken from its name: `.../compressed` holds CompressedImage."""
+        self._node, self._progress = node, progress
+        try:
+            self.topic = str(node.resolve_topic_name(topic))
+        except Exception as error:  # rclpy's kinds differ between releases.
+            raise SourceError(
+                f'"{topic}" is no topic name. Give one such as /camera/image_raw'
+            ) from error
+        self.feed = WatchedFeed(self.topic, progress)
+        self._depths: deque[Any] = deque(maxlen=_KEPT_DEPTHS)
+        self._depth_came = threading.Condition()
+        self._info: Any = None
+        self._depth_fault = ""
+        kind = CompressedImage if self.topic.endswith("/compressed") else Image
+        self._subscribe(kind, topic, lambda image: self.feed.offer(partial(self._frame, image)))
+
+    def use_depth(self, depth_topic: str, info_topic: str) -> None:
+        self._subscribe(Image, depth_topic, self._keep_depth)
+        self._subscribe(CameraInfo, info_topic, partial(setattr, self, "_info"))
+
+    def _subscribe(self, kind: Any, topic: str, callback: Any) -> None:
+        self._node.create_subscription(kind, topic, callback, qos_profile_sensor_data)
+
+    def _keep_depth(self, message: Any) -> None:
+        with self._depth_came:
+            self._depths.append(message)
+            self._depth_came.notify_all()
+
+    def _frame(self, image: Any, name: str) -> Frame:
+        picture, time = messages.picture_of(image), messages.seconds(image)
+        try:
+            depth = self._depth_at(time, picture.size)
+        except SourceError as error:
+            if str(error) != self._depth_fault:
+                self._progress.note(str(error))
+            depth, self._depth_fault = None, str(error)
+        return Frame(name, picture, time=time, depth=depth, header=image.header)
+
+    def _depth_at(self, time: float, size: tuple[int, int]) -> Depth | None:
+        """Only depth from the same moment will do. It often comes a little after the colour."""
+
+        def gap(message: Any) -> float:
+            return messages.seconds(message) - time
+
+        with self._depth_came:
+            if not self._depths or (info := self._info) is None:
+                return None
+            if gap(self._depths[-1]) > -1:
+                self._depth_came.wait_for(
+                    lambda: gap(self._depths[-1]) > -0.01, _DEPTH_WAIT_SECONDS
+                )
+            nearest = min(self._depths, key=lambda message: abs(gap(message)))
+        if abs(gap(nearest)) > _SAME_MOMENT_SECONDS:
+            return None
+        across, down = size[0] / (info.width or size[0]), size[1] / (info.height or size[1])
+        fx, _, cx, _, fy, cy, *_ = map(float, info.k)
+        return Depth(messages.depth_of(nearest), fx * across, fy * down, cx * across, cy * down)

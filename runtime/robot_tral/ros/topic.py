@@ -1,0 +1,51 @@
+"""A ROS 2 topic as a source, in a context of its own, so that a program's own node is untouched."""
+
+import os
+import threading
+import time
+from collections.abc import Generator
+
+from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.ros import require_ros
+from robot_tral.sources.frame import Frame, Source
+
+_FIRST_FRAME_SECONDS = 15
+
+
+def from_topic(topic: str, progress: Progress) -> Source:
+    require_ros()
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+
+    from robot_tral.ros.camera import Camera
+
+    context = rclpy.Context()
+    context.init(args=[])
+    node = rclpy.create_node(f"robot_tral_source_{os.getpid()}", context=context)
+    camera = Camera(node, topic, progress)
+    feed, newest = camera.feed, camera.feed.source()
+
+    def spin() -> None:
+        executor = SingleThreadedExecutor(context=context)
+        executor.add_node(node)
+        deadline = time.monotonic() + _FIRST_FRAME_SECONDS
+        while not feed.has_ended:
+            executor.spin_once(timeout_sec=0.1)
+            if not feed.has_started and time.monotonic() > deadline:
+                cause = f"No image came on {camera.topic} in {_FIRST_FRAME_SECONDS} s"
+                feed.close(SourceError(f"{cause}. Check `ros2 topic list` and ROS_DOMAIN_ID."))
+        executor.shutdown()
+        node.destroy_node()
+        context.try_shutdown()
+
+    def frames() -> Generator[Frame, None, None]:
+        spinner = threading.Thread(target=spin, name=f"read {topic}", daemon=True)
+        spinner.start()
+        try:
+            yield from newest.frames
+        finally:
+            feed.close()
+            spinner.join()
+
+    return Source(frames(), is_live=True, interrupt=newest.interrupt)

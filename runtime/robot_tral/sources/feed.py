@@ -1,0 +1,137 @@
+"""A slot for the newest frame. A slow reader gets that one, never a backlog."""
+
+import threading
+import time as clock
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+
+from robot_tral.depth import Depth
+from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.sources.frame import Frame, Source
+from robot_tral.sources.pictures import PictureLike, as_picture
+
+STALL_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class _Offer:
+    number: int
+    arrived: float
+    make: Callable[[str], Frame]
+    """Takes the frame's name. Most frames are never wanted, so they are converted only then."""
+
+
+class Feed:
+    """Frames that your own code pushes, from any thread. Give it as `source`."""
+
+    def __init__(self, name: str = "frame") -> None:
+        self.name = name
+        self._changed = threading.Condition()
+        self._newest: _Offer | None = None
+        self._error: SourceError | None = None
+        self.has_ended = False
+
+    def push(
+        self, frame: PictureLike, *, time: float | None = None, depth: Depth | None = None
+    ) -> None:
+        """The pixels are copied, so the buffer may be used again. `time` defaults to now."""
+        picture, captured = as_picture(frame), clock.time() if time is None else time
+        depth = depth and replace(depth, values=depth.values.copy())
+        self.offer(lambda name: Frame(name, picture, time=captured, depth=depth))
+
+    def offer(self, make: Callable[[str], Frame]) -> None:
+        with self._changed:
+            number = self._newest.number + 1 if self._newest else 0
+            self._newest = _Offer(number, clock.monotonic(), make)
+            self._changed.notify_all()
+
+    def close(self, error: SourceError | None = None) -> None:
+        """Its readers end after the last frame, or raise `error`."""
+        with self._changed:
+            self.has_ended, self._error = True, self._error or error
+            self._changed.notify_all()
+
+    def __enter__(self) -> "Feed":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def source(self) -> Source:
+        """One reader's view. Each counts its own dropped frames."""
+        is_interrupted = threading.Event()
+
+        def interrupt() -> None:
+            with self._changed:
+                is_interrupted.set()
+                self._changed.notify_all()
+
+        return Source(self._frames(is_interrupted), is_live=True, interrupt=interrupt)
+
+    def _frames(self, is_interrupted: threading.Event) -> Generator[Frame, None, None]:
+        last, dropped = None, 0
+        while offer := self._next(last, is_interrupted):
+            dropped += offer.number - last.number - 1 if last else 0
+            last = offer
+            if frame := self._take(offer):
+                yield replace(frame, dropped=dropped)
+            else:
+                dropped += 1
+
+    def _next(self, last: _Offer | None, is_interrupted: threading.Event) -> _Offer | None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._newest is not last or self.has_ended or is_interrupted.is_set()
+            )
+            if self._error and not is_interrupted.is_set():
+                raise self._error
+            return None if is_interrupted.is_set() or self._newest is last else self._newest
+
+    def _take(self, offer: _Offer) -> Frame | None:
+        return offer.make(f"{self.name}#{offer.number}")
+
+
+class WatchedFeed(Feed):
+    """A camera's feed. It says when frames stop, and withholds one that has gone stale."""
+
+    def __init__(self, name: str, progress: Progress) -> None:
+        super().__init__(name)
+        self._progress = progress
+        self._is_down = False
+        self._last_fault = ""
+
+    @property
+    def has_started(self) -> bool:
+        return self._newest is not None
+
+    def offer(self, make: Callable[[str], Frame]) -> None:
+        if not self.has_started:
+            threading.Thread(target=self._watch, name=f"watch {self.name}", daemon=True).start()
+        super().offer(make)
+        if self._is_down:
+            self._is_down = False
+            self._progress.note(f"{self.name} is back.")
+
+    def report_down(self, cause: str) -> None:
+        with self._changed:
+            is_news, self._is_down = not (self._is_down or self.has_ended), True
+        if is_news:
+            self._progress.note(f"{self.name} has stalled ({cause}). Waiting for it to come back.")
+
+    def _watch(self) -> None:
+        while not self.has_ended:
+            clock.sleep(0.1)
+            if self._newest and clock.monotonic() - self._newest.arrived > STALL_SECONDS:
+                self.report_down(f"no frame for {STALL_SECONDS} s")
+
+    def _take(self, offer: _Offer) -> Frame | None:
+        if clock.monotonic() - offer.arrived > STALL_SECONDS and not self.has_ended:
+            return None
+        try:
+            return super()._take(offer)
+        except SourceError as error:
+            if str(error) != self._last_fault:
+                self._progress.note(f"Skipped: {error}")
+            self._last_fault = str(error)
+            return None

@@ -1,0 +1,119 @@
+"""Any GStreamer pipeline, through the system's own `gst-launch-1.0`. This covers CSI cameras."""
+
+import fcntl
+import os
+import re
+import select
+import shlex
+import shutil
+import subprocess
+from contextlib import suppress
+from functools import partial
+
+from PIL import Image
+
+from robot_tral.errors import SourceError
+from robot_tral.progress import Progress
+from robot_tral.sources.feed import STALL_SECONDS
+from robot_tral.sources.frame import Source
+from robot_tral.sources.live import BrokenStreamError, Pictures, keep_open
+from robot_tral.sources.passwords import without_passwords
+
+_LAUNCHER = "gst-launch-1.0"
+_START_SECONDS = 10
+_PIPE_BYTES = 1 << 20
+_LOG_BYTES = 1 << 16
+_CSI = (
+    "nvarguscamerasrc sensor-id={} ! video/x-raw(memory:NVMM),width=1280,height=720,"
+    "framerate=30/1 ! nvvidconv ! video/x-raw,format=RGBA"
+)
+# Four bytes a pixel, so that rows are never padded.
+_TAIL = "! videoconvert ! video/x-raw,format=RGBA ! fdsink name=robot_tral sync=true fd={}"
+_OWN_SINK = re.compile(r"!\s*(?:appsink|autovideosink|fakesink)\b[^!]*$")
+_SIZE = re.compile(
+    rb"robot_tral\.GstPad:sink: caps = .*?width=\(int\)(\d+).*?height=\(int\)(\d+)\D"
+)
+_FAULT = re.compile(r"^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)", re.M)
+
+
+def from_csi(sensor: int, progress: Progress) -> Source:
+    fix = "Check the ribbon cable, and run `sudo systemctl restart nvargus-daemon`."
+    # The camera's daemon ends the stream when it fails.
+    return _open(f"csi:{sensor}", _CSI.format(sensor), fix, progress, may_end=False)
+
+
+def from_pipeline(pipeline: str, progress: Progress) -> Source:
+    fix = f"Try it with {_LAUNCHER}; it must end in raw video."
+    may_end = not re.search("rtspsrc|souphttpsrc|nvarguscamerasrc|(rtsp|http)s?://", pipeline)
+    return _open("gstreamer", _OWN_SINK.sub("", pipeline), fix, progress, may_end=may_end)
+
+
+def _open(name: str, pipeline: str, fix: str, progress: Progress, *, may_end: bool) -> Source:
+    if shutil.which(_LAUNCHER) is None:
+        raise SourceError(
+            "GStreamer is not installed. "
+            "Run: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
+        )
+    try:
+        words = shlex.split(pipeline)
+    except ValueError as error:
+        raise SourceError(f"The pipeline cannot be read ({error}). Check its quotes.") from None
+    return keep_open(name, partial(_pictures, words, may_end), fix, progress)
+
+
+def _pictures(words: list[str], may_end: bool) -> Pictures:
+    reading, writing = os.pipe()
+    with suppress(OSError):
+        fcntl.fcntl(reading, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    with subprocess.Popen(
+        [_LAUNCHER, "--verbose", "--no-fault", *words, *_TAIL.format(writing).split()],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        pass_fds=[writing],
+        env=os.environ | {"LC_ALL": "C.UTF-8", "LANGUAGE": "C"},
+        start_new_session=True,  # Ctrl-C is ours to handle.
+    ) as launcher:
+        os.close(writing)
+        assert launcher.stdout is not None
+        try:
+            output = _Output(reading, launcher.stdout.fileno())
+            yield from output.pictures()
+            if launcher.wait() or not may_end:
+                fault = _FAULT.search(output.log.decode(errors="replace"))
+                cause = without_passwords(fault[1]).rstrip(". ") if fault else "the pipeline ended"
+                raise BrokenStreamError(cause)
+        finally:
+            os.close(reading)
+            launcher.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                launcher.wait(0.5)
+            launcher.kill()
+
+
+class _Output:
+    """The pixels come down one pipe, and their size, in the launcher's log, down another."""
+
+    def __init__(self, pixels: int, log: int) -> None:
+        self._pixels, self._log = pixels, log
+        self.log = b""
+
+    def pictures(self) -> Pictures:
+        size, pending, patience = None, bytearray(), float(_START_SECONDS)
+        pipes = [self._log, self._pixels]
+        while pipes:
+            if not (ready := select.select(pipes, [], [], patience)[0]):
+                raise BrokenStreamError("no frame came")
+            if not (chunk := os.read(ready[0], _PIPE_BYTES)):
+                pipes.remove(ready[0])
+            elif ready[0] == self._pixels:
+                pending += chunk
+            else:
+                self.log = (self.log + chunk)[-_LOG_BYTES:]
+                if sizes := {(int(wide), int(tall)) for wide, tall in _SIZE.findall(self.log)}:
+                    size = size or min(sizes)
+                    if sizes != {size}:
+                        raise BrokenStreamError("the picture changed size")
+            while size and len(pending) >= (length := 4 * size[0] * size[1]):
+                pixels, pending, patience = pending, pending[length:], STALL_SECONDS
+                yield partial(Image.frombytes, "RGB", size, pixels, "raw", "RGBX")
