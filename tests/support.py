@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import av
@@ -107,3 +108,12 @@ class Notes(Progress):
 
     def note(self, message):
         self.messages.append(message)
+
+
+def wait_until(condition, seconds=120):
+    """Returns what `condition` gave."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value

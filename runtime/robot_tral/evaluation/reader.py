@@ -8,12 +8,14 @@ from dataclasses import dataclass
 _PHRASE = re.compile(
     r"the (?P<adjectives>.*?) ?object(?: from the (?P<edge>\w+))?"
     r"(?P<relations> .*?)??(?: in the (?P<region>\w+(?: \w+)?) of the scene)?"
+    r"(?: (?P<point>at|nearest to) a point "
+    r"(?P<x>\d+)% from the left and (?P<y>\d+)% from the top of the scene)?"
 )
 _RELATION = re.compile(r"(just )?(?:to the (left|right) of|(above|below)) (?:the )?(.*)")
 _SIDES = {"left": (0, -1), "right": (0, 1), "above": (1, -1), "below": (1, 1)}
 _SIDES |= {"top": _SIDES["above"], "bottom": _SIDES["below"]}
 _FIRST_FROM = {"leftmost": "left", "rightmost": "right", "highest": "top", "lowest": "bottom"}
-_COUNTS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4, "sixth": 5}
+_COUNTS = ("first", "second", "third", "fourth")
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,22 @@ def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list
     order: Callable[[Seen], float] | None = None
     place = 0
     for word in adjectives:
-        if word in _FIRST_FROM or word in _COUNTS:
-            order, place = _from_edge(_FIRST_FROM.get(word) or phrase["edge"]), _COUNTS.get(word, 0)
+        if word in _FIRST_FROM:
+            order = _from_edge(_FIRST_FROM[word])
+        elif word in _COUNTS:
+            order, place = _from_edge(phrase["edge"]), _COUNTS.index(word)
         elif word in ("largest", "smallest"):
             order = _by_size(-1 if word == "largest" else 1)
         else:
             fitting = [thing for thing in fitting if word in thing.adjectives]
     if region := phrase["region"]:
         fitting = [thing for thing in fitting if _region(thing) == region]
+    if phrase["x"]:
+        x, y = int(phrase["x"]) / 100, int(phrase["y"]) / 100
+        if phrase["point"] == "at":
+            fitting = [t for t in fitting if t.box[0] < x < t.box[2] and t.box[1] < y < t.box[3]]
+        else:
+            order = _nearest_to(Seen((x, y, x, y)), aspect)
     for relation in _RELATION.finditer((phrase["relations"] or "").replace(" and ", "\n")):
         anchors = [thing for thing in scene if thing.name == relation[4]]
         if len(anchors) != 1:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal, NamedTuple
 
 _REGIONS = (
@@ -29,11 +29,14 @@ _EDGES = {
     "top": (1, 1, "highest"),
     "bottom": (1, -1, "lowest"),
 }
-_ORDINALS = ("second", "third", "fourth", "fifth", "sixth")
+_ORDINALS = ("second", "third", "fourth")
 
 # People do not judge places more finely than this share of the scene, or sizes than this ratio.
 _MARGIN = 0.02
 _RATIO = 1.3
+# Small objects side by side can be ordered more finely.
+_MARGIN_OF_SIZE = 0.15
+_GRID = 0.05
 _MOST_ANCHORS = 3
 _MOST_CLUES = 3
 
@@ -59,6 +62,10 @@ class Thing:
     def area(self) -> float:
         return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
 
+    def covers(self, x: float, y: float, slack: float) -> bool:
+        x1, y1, x2, y2 = self.box
+        return x1 - slack < x < x2 + slack and y1 - slack < y < y2 + slack
+
 
 class Clue(NamedTuple):
     slot: Slot
@@ -68,6 +75,8 @@ class Clue(NamedTuple):
     confusion: float = 1
     picks: bool = False
     """Whether it picks the first in some order. Two such would be hard to follow."""
+    unsure: int = 0
+    """Those of `fitting` that lie at its border, which would spoil a count."""
 
 
 class Reference(NamedTuple):
@@ -116,20 +125,18 @@ class Scene:
         clues = self._clues(subject)
         options = [*self._mixes([*clues, *self._extremes(subject)]), *self._counted(subject, clues)]
         anything = Reference((), max(len(self.things), 2), math.inf)
-        return max([*options, anything], key=lambda reference: utility(1, reference))
+        return max(
+            [*options, *self._spots(subject), anything], key=lambda reference: utility(1, reference)
+        )
 
     def _mixes(self, clues: Sequence[Clue]) -> Iterator[Reference]:
         for count in range(1, _MOST_CLUES + 1):
             for mix in combinations(clues, count):
-                fitting, picks, confusion = -1, 0, 0.0
-                for clue in mix:
-                    fitting &= clue.fitting
-                    picks, confusion = picks + clue.picks, confusion + clue.confusion
-                is_repeated = (
-                    count > 1 and len({c.words.removeprefix("just ") for c in mix}) < count
-                )
-                if picks < 2 and not is_repeated:
-                    yield Reference(mix, fitting.bit_count(), confusion)
+                sorts = {
+                    c.words.removeprefix("just ") if c.slot == "relation" else c.slot for c in mix
+                }
+                if len(sorts) == count and sum(clue.picks for clue in mix) < 2:
+                    yield _joined(*mix)
 
     def _clues(self, subject: int) -> list[Clue]:
         thing = self.things[subject]
@@ -147,28 +154,32 @@ class Scene:
         if len(columns) == len(rows) == 1:
             fitting = (i for i, (x, y) in enumerate(cells) if columns <= x and rows <= y)
             words = f"in the {_REGIONS[min(rows)][min(columns)]} of the scene"
+            unsure = (i for i, (x, y) in enumerate(cells) if len(x) + len(y) > 2)
             # Slightly worse than an anchor: a person at the table cannot see the picture's edges.
-            yield Clue("region", words, _mask(fitting), 1.1)
+            yield Clue("region", words, _mask(fitting), 1.1, False, _mask(unsure))
 
     def _relations(self, subject: int) -> Iterator[Clue]:
-        labels = [thing.label for thing in self.things]
+        labels, places = [t.label for t in self.things], [t.centre for t in self.things]
         anchors = [
             index
             for index, label in enumerate(labels)
             if label and index != subject and labels.count(label) == 1
         ]
-        anchors.sort(key=lambda anchor: self._distance(subject, anchor))
+        anchors.sort(key=lambda anchor: self._distance(places[subject], places[anchor]))
         for anchor in anchors[:_MOST_ANCHORS]:
-            centre, reach = self.things[anchor].centre, self._distance(subject, anchor)
+            centre, reach = places[anchor], self._distance(places[subject], places[anchor])
             for relation, (axis, sign) in _RELATIONS.items():
                 along = [sign * (thing.centre[axis] - centre[axis]) for thing in self.things]
                 half = abs(self.things[anchor].box[axis] - centre[axis])
                 is_mainly = along[subject] * self._scale[axis] > reach / math.sqrt(2)
                 if is_mainly and along[subject] > max(half, _MARGIN):
                     beyond = [i for i, gap in enumerate(along) if gap > -_MARGIN and i != anchor]
-                    near = (i for i in beyond if self._distance(i, anchor) <= _RATIO * reach)
+                    near = (
+                        i for i in beyond if self._distance(places[i], centre) <= _RATIO * reach
+                    )
                     words = f"{relation} {with_article(labels[anchor] or '')}"
-                    yield Clue("relation", words, _mask(beyond))
+                    unsure = _mask(i for i in beyond if along[i] <= max(half, _MARGIN))
+                    yield Clue("relation", words, _mask(beyond), 1, False, unsure)
                     if reach < 0.5:
                         yield Clue("relation", f"just {words}", _mask(near), 1.3, True)
 
@@ -176,44 +187,60 @@ class Scene:
         for axis, sign, word in _EDGES.values():
             ahead, level = self._ahead_and_level(subject, axis, sign)
             yield Clue("rank", word, ahead | level, 1.5, True)
-        area, things = self.things[subject].area, list(enumerate(self.things))
-        yield Clue(
-            "rank", "largest", _mask(i for i, t in things if t.area * _RATIO >= area), 1.6, True
-        )
-        yield Clue(
-            "rank", "smallest", _mask(i for i, t in things if t.area <= area * _RATIO), 1.7, True
-        )
+        yield from self._sizes(subject)
+
+    def _sizes(self, subject: int) -> Iterator[Clue]:
+        own, areas = self.things[subject].area, list(enumerate(t.area for t in self.things))
+        yield Clue("rank", "largest", _mask(i for i, a in areas if a * _RATIO >= own), 1.6, True)
+        yield Clue("rank", "smallest", _mask(i for i, a in areas if a <= own * _RATIO), 1.7, True)
+
+    def _spots(self, subject: int) -> Iterator[Reference]:
+        """The last resort in clutter: a point of a coarse grid, on or beside the subject."""
+        centre, sizes = self.things[subject].centre, list(self._sizes(subject))
+        lines = ({math.floor(at / _GRID) * _GRID, math.ceil(at / _GRID) * _GRID} for at in centre)
+        for x, y in product(*map(sorted, lines)):
+            point = f"a point {x:.0%} from the left and {y:.0%} from the top of the scene"
+            gaps = [self._distance(thing.centre, (x, y)) for thing in self.things]
+            near = _mask(i for i, gap in enumerate(gaps) if gap <= _RATIO * gaps[subject])
+            yield _joined(Clue("region", f"nearest to {point}", near, 4 + gaps[subject]))
+            if self.things[subject].covers(x, y, 0):
+                over = _mask(
+                    i for i, thing in enumerate(self.things) if thing.covers(x, y, _MARGIN)
+                )
+                yield from (_joined(size, Clue("region", f"at {point}", over, 4)) for size in sizes)
 
     def _counted(self, subject: int, clues: Sequence[Clue]) -> Iterator[Reference]:
-        """ "The third object from the left", in the whole scene or in a region."""
-        unsure = _mask(
-            i
-            for i, thing in enumerate(self.things)
-            if max(len(_thirds(p)) for p in thing.centre) > 1
-        )
-        for within in ((), *((clue,) for clue in clues if clue.slot == "region")):
-            among = within[0].fitting if within else -1
-            for edge, (axis, sign, _) in _EDGES.items():
-                ahead, level = (mask & among for mask in self._ahead_and_level(subject, axis, sign))
-                place = ahead.bit_count()
-                if 0 < place <= len(_ORDINALS) and not (within and ahead & unsure):
-                    order = (
-                        Clue("rank", _ORDINALS[place - 1], level),
-                        Clue("order", f"from the {edge}", level),
-                    )
-                    yield Reference(
-                        (*order, *within), level.bit_count(), 2.5 + place / 2 + len(within)
-                    )
+        """Such as "the third object from the left", among all or among those in one place."""
+        places = (clue for clue in clues if clue.slot in ("region", "relation") and not clue.picks)
+        orders = {edge: self._ahead_and_level(subject, *way[:2]) for edge, way in _EDGES.items()}
+        for within in ((), *((clue,) for clue in places)):
+            among, unsure = (within[0].fitting, within[0].unsure) if within else (-1, 0)
+            for edge, masks in orders.items():
+                ahead, level = (mask & among for mask in masks)
+                if 0 < (place := ahead.bit_count()) <= len(_ORDINALS) and not ahead & unsure:
+                    rank = Clue("rank", _ORDINALS[place - 1], level, 1.5 + place / 2)
+                    yield _joined(rank, Clue("order", f"from the {edge}", level), *within)
 
     def _ahead_and_level(self, subject: int, axis: int, sign: int) -> tuple[int, int]:
-        own = self.things[subject].centre[axis]
-        gaps = list(enumerate(sign * (thing.centre[axis] - own) for thing in self.things))
-        ahead = _mask(i for i, gap in gaps if gap <= -_MARGIN)
-        return ahead, _mask(i for i, gap in gaps if abs(gap) < _MARGIN)
+        own, ahead, level = self.things[subject], 0, 0
+        for index, thing in enumerate(self.things):
+            gap = sign * (thing.centre[axis] - own.centre[axis])
+            extent = min(each.box[axis + 2] - each.box[axis] for each in (own, thing))
+            if abs(gap) <= min(_MARGIN, _MARGIN_OF_SIZE * extent):
+                level |= 1 << index
+            elif gap < 0:
+                ahead |= 1 << index
+        return ahead, level
 
-    def _distance(self, first: int, second: int) -> float:
-        (x1, y1), (x2, y2) = self.things[first].centre, self.things[second].centre
-        return math.hypot((x1 - x2) * self._scale[0], y1 - y2)
+    def _distance(self, first: tuple[float, float], second: tuple[float, float]) -> float:
+        return math.hypot((first[0] - second[0]) * self._scale[0], first[1] - second[1])
+
+
+def _joined(*clues: Clue) -> Reference:
+    fitting, confusion = -1, 0.0
+    for clue in clues:
+        fitting, confusion = fitting & clue.fitting, confusion + clue.confusion
+    return Reference(clues, fitting.bit_count(), confusion)
 
 
 def _thirds(place: float) -> set[int]:

@@ -3,7 +3,7 @@
 import re
 
 # Up to the last @, since a password may hold any character.
-_LOGIN = re.compile(r"(?<=:/)(/?).*@|^[^/]*:.*@")
+_LOGIN = re.compile(r"(?<=:/)(/?).*@|^[^/:]*:(?!/).*@")
 _QUERY = re.compile(r"\?\S*=\S*")
 _SETTING = re.compile(r"((?:pass\w*|pwd?|token|secret|key)=)(?:\"[^\"]*\"|[^\s&]*)", re.IGNORECASE)
 

@@ -43,13 +43,14 @@ def is_picture(path: Path) -> bool:
 
 
 def read_picture(file: Path | bytes, name: str = "A stored picture") -> Image.Image:
-    return _read(file, str(file) if isinstance(file, Path) else name, None)[0]
+    return read_reduced(file, None, name)[0]
 
 
-def _read(
-    file: Path | bytes, name: str, least_side: int | None
+def read_reduced(
+    file: Path | bytes, least_side: int | None, name: str = "A stored picture"
 ) -> tuple[Image.Image, tuple[int, int]]:
-    """The upright picture, perhaps reduced, and its full size."""
+    """The upright picture, and its full size. A JPEG is decoded no larger than it must be."""
+    name = str(file) if isinstance(file, Path) else name
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
@@ -85,7 +86,7 @@ def jpeg_size(jpeg: bytes) -> tuple[int, int]:
     """It is decoded, small, to be sure that it can be."""
     if not jpeg.startswith(b"\xff\xd8"):
         raise SourceError("A stored picture is not a JPEG. Copy it again.")
-    return _read(jpeg, "A stored picture", 1)[1]
+    return read_reduced(jpeg, 1)[1]
 
 
 def from_file(path: Path) -> Source:
@@ -100,7 +101,7 @@ def from_folder(folder: Path, progress: Progress, least_side: int | None = None)
         any_read = False
         for path in paths:
             try:
-                picture, size = _read(path, str(path), least_side)
+                picture, size = read_reduced(path, least_side)
             except SourceError as error:
                 if path is paths[-1] and not any_read:
                     raise

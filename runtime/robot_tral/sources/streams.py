@@ -82,18 +82,21 @@ def _pictures(
                 raise BrokenStreamError("it holds no video")
             if polls:  # No timeout can interrupt a blocking read from a V4L2 driver.
                 container.flags |= _NON_BLOCKING
-            yield from _decode(container)
+            yield from _decode(container, may_pause=may_end or polls)
     except (av.FFmpegError, ValueError) as error:
         raise BrokenStreamError(_cause(error)) from None  # FFmpeg's own error holds the address.
     if not may_end:
         raise BrokenStreamError("the connection closed")
 
 
-def _decode(container: InputContainer) -> Pictures:
+def _decode(container: InputContainer, *, may_pause: bool) -> Pictures:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
         try:
             for frame in container.decode(video=0):
+                # A timeout flushes the decoder, and out comes the frame from before the stall.
+                if time.monotonic() > deadline and not may_pause:
+                    raise BrokenStreamError("no frame came")
                 yield partial(upright_picture, frame)
                 deadline = time.monotonic() + STALL_SECONDS
         except (BlockingIOError, av.InvalidDataError):  # Nothing yet, or one spoiled packet.

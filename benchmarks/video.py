@@ -1,0 +1,128 @@
+"""`find` on 640x480 video at 30 frames a second, against every model on every frame.
+
+Usage: python benchmarks/video.py DATA   (with bottles.mp4 and one-home/)
+"""
+
+import sys
+import tempfile
+import threading
+import time
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from robot_tral import Feed, Robot
+from robot_tral.boxes import overlaps
+from robot_tral.sources.demo import demo_pictures
+
+RATE = 30
+SIZE = (640, 480)
+COMPARED_EVERY = 12
+
+
+def write(path, pictures):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(
+            "libx264", RATE, {"preset": "veryfast"}, width=640, height=480
+        )
+        for picture in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        container.mux(stream.encode())
+    return path
+
+
+def with_noise(picture, random):
+    return Image.fromarray((picture + random.normal(0, 3, (480, 640, 1))).clip(0, 255).astype("u1"))
+
+
+def fixed_camera(data):
+    with av.open(str(data / "bottles.mp4")) as container:
+        yield from (frame.to_image().resize(SIZE) for frame in container.decode(video=0))
+
+
+def slow_pan(scene, frames=300):
+    """Half a frame's width in ten seconds."""
+    wide, random = scene.resize((960, 720)), np.random.default_rng(0)
+    for left in np.linspace(0, 320, frames):
+        yield with_noise(np.asarray(wide.resize(SIZE, box=(left, 120, left + 640, 600))), random)
+
+
+def matched(ours, theirs):
+    return sum(
+        any(
+            o.name == t.name and overlaps(np.array([o.box]), np.array([t.box])) >= 0.5 for o in ours
+        )
+        for t in theirs
+    )
+
+
+def compare(title, robot, video, names):
+    next(robot.find(*names, source=video))
+    started = time.perf_counter()
+    results = [result.objects for result in robot.find(*names, source=video)]
+    rate = len(results) / (time.perf_counter() - started)
+
+    seconds, both, ours, theirs, again, total = [], 0, 0, 0, 0, 0
+    with av.open(str(video)) as container:
+        frames = (frame.to_image() for frame in container.decode(video=0))
+        for number in range(0, len(results) - COMPARED_EVERY + 1, COMPARED_EVERY):
+            *_, before, picture = islice(frames, COMPARED_EVERY)
+            afresh = []
+            for each in (before, picture):
+                started = time.perf_counter()
+                afresh.append(next(robot.find(*names, source=each)).objects)
+                seconds.append(time.perf_counter() - started)
+            own = results[number + COMPARED_EVERY - 1]
+            both, ours, theirs = (
+                both + matched(own, afresh[1]),
+                ours + len(own),
+                theirs + len(afresh[1]),
+            )
+            again, total = again + matched(*afresh), total + len(afresh[1])
+    print(
+        f"{title}: {rate:.0f} frames a second, {rate * np.median(seconds):.0f}x every model on every "
+        f"frame. Reported {both / theirs:.1%} of its objects, and {both / ours:.1%} of ours are its. "
+        f"It agrees with itself a frame earlier on {again / total:.1%}.",
+        flush=True,
+    )
+
+
+def live(robot):
+    """A still scene, and then a bowl that appears, at the pace of a camera."""
+    full, random = next(demo_pictures()), np.random.default_rng(0)
+    empty = full.copy()
+    empty.paste(full.crop((0, 290, 190, 440)).resize((220, 150)), (185, 290))
+    scenes = [[with_noise(np.asarray(scene), random) for _ in range(8)] for scene in (empty, full)]
+    marks = {}
+
+    def film():
+        start = time.monotonic()
+        for number in range(16 * RATE):
+            time.sleep(max(start + number / RATE - time.monotonic(), 0))
+            marks[number] = time.monotonic(), time.process_time()
+            feed.push(scenes[number >= 13 * RATE][number % 8])
+        feed.close()
+
+    feed = Feed()
+    threading.Thread(target=film).start()
+    moments = [time.monotonic() for result in robot.find("bowl", source=feed) if result.objects]
+    wall, cpu = np.subtract(marks[13 * RATE], marks[3 * RATE])
+    print(f"a still scene: {cpu / wall:.0%} of one core")
+    print(f"a new object: reported after {moments[0] - marks[13 * RATE][0]:.2f} s")
+
+
+def main(data):
+    with tempfile.TemporaryDirectory() as folder, Robot(memory=folder) as robot:
+        video = Path(folder, "video.mp4")
+        compare("fixed camera", robot, write(video, islice(fixed_camera(data), 600)), ["bottle"])
+        for path in sorted(data.glob("one-home/test/*"))[:3]:
+            names = ["book", "bottle", "bowl", "chair", "cup", "potted plant", "sofa", "table"]
+            compare(f"pan over {path.name}", robot, write(video, slow_pan(Image.open(path))), names)
+        live(robot)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,8 @@
+<package format="3">
+  <name>vision_msgs</name>
+  <version>4.1.0</version>
+  <description>The fields of vision_msgs 4 that robot-tral's tests need.</description>
+  <maintainer email="nobody@example.com">robot-tral</maintainer>
+  <license>MIT</license>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+</package>
