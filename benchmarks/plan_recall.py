@@ -7,19 +7,23 @@ Each line holds {"task": "...", "objects": [[a name, its synonyms...], ...]}.
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from robot_tral import plan
+from robot_tral.engines.loader import Engines
 from robot_tral.tasks.names import name_key
+from robot_tral.tasks.planner import plan_with
 
 
 def recall(tasks):
-    shares = []
+    shares, engines = [], Engines()
+    engines.text_tower = cache(engines.text_tower)
+    engines.bundle.vocabulary = cache(engines.bundle.vocabulary)
     for line in tasks.read_text().splitlines():
         case = json.loads(line)
-        planned = set(map(name_key, plan(case["task"], top=10).names))
+        planned = set(map(name_key, plan_with(engines, case["task"], top=10).names))
         shares.append(
             np.mean([not planned.isdisjoint(map(name_key, names)) for names in case["objects"]])
         )

@@ -51,8 +51,9 @@ def main(pictures, count=100_000):
             if number % (count // REPORTS) == 0:
                 disk = sum(path.stat().st_size for path in Path(folder).rglob("*"))
                 print(
-                    f"{number} frames, {time.monotonic() - started:.0f} s, {teaching.answers} answers: "
-                    f"{process.memory_info().rss / 1e6:.0f} MB of memory, {process.num_fds()} files, "
+                    f"{number} frames, {time.monotonic() - started:.0f} s, "
+                    f"{teaching.answers} answers: "
+                    f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} files, "
                     f"{process.num_threads()} threads, {disk / 1e6:.1f} MB on disk",
                     flush=True,
                 )

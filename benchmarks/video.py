@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -20,7 +21,8 @@ from robot_tral.sources.demo import demo_pictures
 
 RATE = 30
 SIZE = (640, 480)
-COMPARED_EVERY = 12
+COMPARED_EVERY = 25
+SURE = 0.8
 
 
 def write(path, pictures):
@@ -65,27 +67,21 @@ def compare(title, robot, video, names):
     results = [result.objects for result in robot.find(*names, source=video)]
     rate = len(results) / (time.perf_counter() - started)
 
-    seconds, both, ours, theirs, again, total = [], 0, 0, 0, 0, 0
+    seconds, tally = [], Counter()
     with av.open(str(video)) as container:
         frames = (frame.to_image() for frame in container.decode(video=0))
-        for number in range(0, len(results) - COMPARED_EVERY + 1, COMPARED_EVERY):
-            *_, before, picture = islice(frames, COMPARED_EVERY)
-            afresh = []
-            for each in (before, picture):
-                started = time.perf_counter()
-                afresh.append(next(robot.find(*names, source=each)).objects)
-                seconds.append(time.perf_counter() - started)
-            own = results[number + COMPARED_EVERY - 1]
-            both, ours, theirs = (
-                both + matched(own, afresh[1]),
-                ours + len(own),
-                theirs + len(afresh[1]),
-            )
-            again, total = again + matched(*afresh), total + len(afresh[1])
+        for ours in results[COMPARED_EVERY - 1 :: COMPARED_EVERY]:
+            started, pair = time.perf_counter(), list(islice(frames, COMPARED_EVERY))[-2:]
+            earlier, afresh = (next(robot.find(*names, source=each)).objects for each in pair)
+            seconds.append((time.perf_counter() - started) / 2)
+            sure = [found for found in afresh if found.confidence >= SURE]
+            tally.update(all=len(afresh), ours=matched(ours, afresh), own=matched(earlier, afresh))
+            tally.update(sure=len(sure), ours_sure=matched(ours, sure))
     print(
-        f"{title}: {rate:.0f} frames a second, {rate * np.median(seconds):.0f}x every model on every "
-        f"frame. Reported {both / theirs:.1%} of its objects, and {both / ours:.1%} of ours are its. "
-        f"It agrees with itself a frame earlier on {again / total:.1%}.",
+        f"{title}: {rate:.0f} frames a second, {rate * np.median(seconds):.0f}x. The same objects: "
+        f"{tally['ours'] / tally['all']:.0%} of {tally['all']}, and "
+        f"{tally['ours_sure'] / max(tally['sure'], 1):.0%} of {tally['sure']} sure ones. "
+        f"Every model on the frame before: {tally['own'] / tally['all']:.0%}.",
         flush=True,
     )
 

@@ -1,5 +1,8 @@
 import os
+import shutil
 import subprocess
+import threading
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -8,12 +11,18 @@ from hypothesis import settings
 
 from robot_tral import Robot
 from robot_tral.sources.demo import demo_pictures
+from robot_tral.sources.pictures import to_jpeg
 from support import BOXES, ROOT, require, robot_tral
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
 )
 settings.load_profile("seeded")
+
+if os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ.setdefault("ROBOT_TRAL_THREADS", "1")
+if find_spec("torch") is None:  # On a robot, only `pytest -m gpu` is of use.
+    collect_ignore_glob = ["test_[!g]*.py"]
 
 
 @pytest.fixture(scope="session")
@@ -34,9 +43,19 @@ def memory(tmp_path, monkeypatch):
     return tmp_path / "memory"
 
 
+@pytest.fixture(scope="session")
+def text_cache(bundle, demo, tmp_path_factory):
+    """The usual names' embeddings, which would cost each test two text towers."""
+    with Robot(bundle, folder := tmp_path_factory.mktemp("texts"), device="cpu") as robot:
+        robot.find_in(demo[0], *BOXES, "cup", "mug", "part 7")
+    return folder / "cache.sqlite"
+
+
 @pytest.fixture
-def models(bundle, memory, monkeypatch):
+def models(bundle, text_cache, memory, monkeypatch):
     monkeypatch.setenv("ROBOT_TRAL_MODELS", str(bundle))
+    memory.mkdir(0o700, exist_ok=True)
+    shutil.copy(text_cache, memory)
     return bundle
 
 
@@ -86,3 +105,25 @@ def offline():
     is_allowed = not subprocess.run([*prefix, "true"], capture_output=True).returncode
     require(is_allowed, "cannot make a network namespace")
     return prefix
+
+
+@pytest.fixture
+def stream(tmp_path):
+    """Plays pictures into a named pipe at 50 frames a second, as a camera would."""
+    pipe, is_over = tmp_path / "camera.mjpeg", threading.Event()
+    os.mkfifo(pipe)
+
+    def play(pictures):
+        try:
+            with pipe.open("wb", buffering=0) as file:
+                for picture in pictures:
+                    file.write(to_jpeg(picture))
+                    if is_over.wait(0.02):
+                        break
+        except BrokenPipeError:
+            pass
+
+    yield (
+        lambda pictures: threading.Thread(target=play, args=[pictures], daemon=True).start() or pipe
+    )
+    is_over.set()

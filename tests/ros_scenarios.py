@@ -18,12 +18,12 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header, String
-from vision_msgs.msg import Detection2DArray
 
 from robot_tral import Robot
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.sources.pictures import to_jpeg
 from support import BOXES, name_at, wait_until
+from vision_msgs.msg import Detection2DArray
 
 TABLE = next(demo_pictures())
 COMMAND = (sys.executable, "-c", "from robot_cli.app import main; main()")
@@ -81,7 +81,7 @@ def by_name(message):
 
 def box_of(found):
     centre, half = found.bbox.center.position, np.array([found.bbox.size_x, found.bbox.size_y]) / 2
-    return [*((centre.x, centre.y) - half), *((centre.x, centre.y) + half)]
+    return np.tile((centre.x, centre.y), 2) + np.r_[-half, half]
 
 
 def image(pixels, encoding, padding=0):

@@ -10,6 +10,7 @@ import av
 import numpy as np
 import pytest
 from filelock import FileLock
+from PIL import Image
 
 from robot_tral import Progress
 from robot_tral.boxes import overlaps
@@ -117,3 +118,12 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def with_two_mugs(demo, frame, left):
+    scene = demo[frame].copy()
+    red, green, blue = scene.crop((left - 5, 135, left + 135, 280)).split()
+    second = Image.merge("RGB", (red, blue, green))
+    mask = Image.fromarray(np.asarray(green) > np.asarray(red)).convert("L")
+    scene.paste(second, (left + 150, 80), mask)
+    return scene

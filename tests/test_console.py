@@ -79,6 +79,40 @@ def test_a_whole_dialogue(models, table):
     assert terminal.exit_code() == 0
 
 
+def test_completion_help_and_volunteering_fit_in_80_by_24(models, table):
+    terminal = Terminal(table, "--objects", "cereal,milk,bowl,spoon", "--budget", "2")
+    shown = terminal.type_at("\n> ", "?")
+    assert "cereal [---]  milk [---]" in shown
+    picture = "".join(row for row in shown.splitlines() if "▀" in row)
+    assert (shown.count("\n▀") >= 12, sorted(filter(str.isdigit, picture))) == (True, [*"1234"])
+    assert "/show NAME" in terminal.type_at("\n> ", "/a\tscrewdr\t")
+    assert "spoon, screwdriver." in terminal.type_at("\n> ", "1 Cereals")
+    assert "Saved: cereal." in terminal.type_at("\n> ", "sp\t")
+    assert "cereal [##" in terminal.type_at("\n> ", "that's a Bowl")
+    assert "Saved: bowl." in terminal.wait_for("The memory holds 3 answers.")
+    assert terminal.exit_code() == 0
+
+
+def test_the_camera_runs_while_a_question_waits_and_an_object_can_be_held_up(models, demo, stream):
+    scene, held = [demo[0]], demo[0].copy()
+    held.paste(demo[11].crop((325, 135, 465, 280)), (255, 150))
+    camera = stream(scene[0] for _ in range(30_000))
+    terminal = Terminal(
+        camera, "--objects", "bowl", "--budget", "30", "--ask", "object", NO_COLOR="1"
+    )
+    terminal.wait_for("\n> ")
+    scene[0] = held
+    time.sleep(4)
+    terminal.child.sendline("/show mug")
+    terminal.wait_for("Saved: mug, now part of the task.")
+    while terminal.child.expect_exact(["\n> ", "Nothing new is in view"]) == 0:
+        terminal.child.sendline("s")
+    terminal.child.sendline("q")
+    assert terminal.exit_code() == 0
+    (example,) = events("memory", "list", "--examples")[0]["examples"]
+    assert 240 < example["box"][0] < 280
+
+
 def test_ctrl_c_in_a_follow_up_keeps_the_answer(models, crops):
     terminal = Terminal(crops / "bowl", "--whole-frame", "--objects", "bowl", NO_COLOR="1")
     assert "Picture: /" in terminal.type_at("\n> ", "teapot")

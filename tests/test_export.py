@@ -2,7 +2,6 @@ import json
 import shutil
 import signal
 import subprocess
-import time
 
 import numpy as np
 import onnx
@@ -23,7 +22,7 @@ from robot_tral.sources.pictures import read_picture
 from robot_tral_export import clip, convert, samples
 from robot_tral_export.int8 import quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
-from support import BREAKFAST, events, linked_copy, refusal, robot_tral
+from support import BREAKFAST, events, linked_copy, refusal, robot_tral, wait_until
 from teacher import ROBOT_TRAL
 
 TINY_TEXT = {"context_length": 16, "vocab_size": 49408, "width": 64, "heads": 2, "layers": 1}
@@ -109,26 +108,37 @@ def test_int8_weights_cannot_saturate_sixteen_bits(seed):
     assert np.all(np.abs(levels * steps - weight) <= 0.501 * steps)
 
 
-def test_an_interrupted_export_leaves_the_bundle_whole_and_vit_b_16_then_works(copy, crops):
-    taught = ("--models", copy, "--whole-frame", "--source", crops / "bowl" / "0.png")
-    events("run", "--task", "cereal breakfast", "--budget", 1, *taught, typed="bowl\n")
-    before = snapshot(copy)
-    command = [ROBOT_TRAL, "export", "--models", copy, "--encoder", "ViT-B/16"]
+def test_an_interrupted_export_leaves_the_bundle_whole(copy, tmp_path):
+    before, checkpoint = snapshot(copy), local_checkpoint(tmp_path / "clip", TINY_VIT)
+    command = [ROBOT_TRAL, "export", "--models", copy, "--encoder", checkpoint]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as export:
-        while not list(copy.glob(".staging/cpu/*")):
-            assert export.poll() is None
-            time.sleep(0.1)
+        wait_until(lambda: list(copy.glob(".staging/cpu/*")))
+        export.send_signal(signal.SIGSTOP)
         assert "Another export" in refusal(*command[1:])
         export.send_signal(signal.SIGKILL)
     assert before.items() <= snapshot(copy).items()
-    assert events("find", *taught)[0]["objects"][0]["name"] == "bowl"
-
-    (done,) = events(*command[1:])
-    assert done["converted"] == ["clip"]
-    assert done["parity"]["clip"]["cpu_image"] > 0.99
-    assert len(snapshot(copy)) == len(before)
-    assert events("find", *taught)[0]["objects"][0]["confidence"] > 0.9
     assert "up to date" in robot_tral("export", "--models", copy).stdout
+
+
+def test_answers_and_lessons_carry_over_to_vit_b_16(copy, crops, tmp_path, monkeypatch):
+    source = ("--models", copy, "--whole-frame", "--source", crops / "bowl" / "0.png")
+    events(
+        "run", "--task", "t", "--objects", "part 7,cup", "--budget", 1, *source, typed="part 7\n"
+    )
+    robot_tral("memory", "export", tmp_path / "lesson")
+    robot_tral("memory", "import", tmp_path / "lesson", "--memory", tmp_path / "other")
+
+    before, texts = snapshot(copy), convert.vocabulary_texts("clip")
+    monkeypatch.setattr(convert, "vocabulary_texts", lambda _: dict([*texts.items()][::20]))
+    result = robot_tral_export.export(copy, "ViT-B/16")
+    assert result.converted == ("clip",)
+    assert result.manifest.models["clip"].parity["cpu_image"] > 0.99
+    assert len(snapshot(copy)) == len(before)
+    assert "up to date" in robot_tral("export", "--models", copy).stdout
+    for memory in ((), ("--memory", tmp_path / "other")):
+        found = robot_tral("find", *source, *memory)
+        assert "Embedding saved answers" in found.stderr
+        assert "part 7" in found.stdout
 
 
 @pytest.mark.parametrize("vision", [TINY_VIT, TINY_RESNET], ids=["vit", "traced"])

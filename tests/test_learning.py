@@ -9,7 +9,11 @@ from PIL import Image
 from robot_tral import Box
 from robot_tral.arrays import softmax, unit
 from robot_tral.learning.candidates import Candidates
-from robot_tral.learning.heads.solver import fit_kernel_weights, fit_linear_weights
+from robot_tral.learning.heads.solver import (
+    fit_basis_weights,
+    fit_kernel_weights,
+    fit_linear_weights,
+)
 from robot_tral.learning.points import Vectors, kernel
 from robot_tral.learning.strategies.clip_sim import clip_sim
 from robot_tral.perception.features import feature_type
@@ -113,3 +117,24 @@ def test_view_shift(demo):
     first, second, last = map(Thumbnail, (demo[0], demo[2], demo[11].rotate(180)))
     assert np.allclose(first.shift_to(second) * (640, 480), (-65, -14), atol=4)
     assert first.shift_to(last) is None
+
+
+def test_a_basis_of_the_answers_comes_close_to_all_of_them():
+    random = np.random.default_rng(0)
+    truth = random.integers(4, size=400)
+    points = unit(np.eye(8)[truth] + 0.3 * random.normal(size=(400, 8)))
+    covariance, prior = 60 * kernel(points @ points.T) + 1, np.zeros((400, 4))
+    allowed, across = np.eye(4, dtype=bool)[truth], covariance[:, :100]
+    exact = softmax(covariance @ fit_kernel_weights(covariance, prior, allowed))
+    reduced = softmax(across @ fit_basis_weights(across[:100], across, prior, allowed))
+    assert np.abs(exact - reduced).mean() < 0.01
+
+
+def test_an_endless_stream_keeps_the_rare_objects():
+    pool, frame = Candidates(feature_type(4), 50), Frame("f", Image.new("1", (9, 9)), b"stored")
+    for track in range(1000):
+        features = np.zeros(1, feature_type(4))
+        features["resnet"][0, min(track, 10)] = 1
+        pool.add(frame, [Sighting(track, Box(1, 1, 5, 5), features, True)], [], features[:0])
+    assert len(pool.all) == 50
+    assert pool.by_track.keys() >= set(range(10))

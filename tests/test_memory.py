@@ -44,7 +44,7 @@ def original(bundle, table, crops, tmp_path_factory):
 
 @pytest.fixture
 def taught(original, memory):
-    shutil.copytree(original, memory)
+    shutil.copytree(original, memory, dirs_exist_ok=True)
     with Memory() as opened:
         yield opened
 
@@ -249,7 +249,7 @@ def test_what_a_release_stored_opens_whole(models, memory, demo, name, tmp_path)
     if name.endswith(".zip"):
         robot_tral("memory", "import", RELEASED / name)
     else:
-        memory.mkdir()
+        memory.mkdir(exist_ok=True)
         shutil.copy(RELEASED / name, memory / "memory.sqlite")
     with Memory() as opened:
         opened.check()

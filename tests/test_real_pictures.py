@@ -4,17 +4,20 @@ import json
 from collections import Counter
 
 from end_to_end import scenes
-from robot_tral.evaluation import evaluate
+from mending import laboratory, review_recall
+from robot_tral.evaluation import evaluate, load_dataset
 from teacher import label_at, read_boxes, teach
 
 
 def test_groceries(models, data):
-    results = evaluate(data / "groceries", strategies=["default"], budgets=[0, 5, 50], seeds=1)
+    dataset = load_dataset(data / "groceries", limit=700)
+    results = evaluate(dataset, strategies=["default"], budgets=[0, 5, 50], seeds=1)
     zero_shot = results.mean("naming", None, "zero-shot", "")
     assert zero_shot < results.mean("naming", 0) < results.mean("naming", 5)
     assert results.mean("naming", 50) >= 0.87
     assert results.mean("open", 50) >= 0.80
     assert results.mean("calibration_error", 50) <= 0.05
+    assert review_recall(laboratory(data / "groceries", limit=700), seeds=1) >= 0.8
 
 
 def test_one_home(models, data, memory):

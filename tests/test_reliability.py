@@ -54,7 +54,7 @@ def with_mounts():
 def test_a_full_disk_stops_teaching_and_harms_nothing(
     models, lesson, memory, with_mounts, tmp_path
 ):
-    memory.mkdir()
+    memory.mkdir(exist_ok=True)
     script = (
         'mount -t tmpfs -o size=400k none "$1"; from=$1 to=$2; shift 2; '
         '"$@" || code=$?; cp -r "$from" "$to"; exit $code'
@@ -73,7 +73,7 @@ def test_a_full_disk_stops_teaching_and_harms_nothing(
 def test_a_read_only_memory_of_the_first_format_finds_but_does_not_teach(
     models, lesson, memory, with_mounts, table
 ):
-    memory.mkdir()
+    memory.mkdir(exist_ok=True)
     shutil.copy(ROOT / "tests/released/memory-1.sqlite", memory / "memory.sqlite")
     program = with_mounts('mount -o bind,ro "$1" "$1"; shift; "$@"', memory)
     assert "permissions" in refusal(*lesson, program=program)
@@ -135,7 +135,7 @@ def test_a_damaged_cache_is_named_and_rebuilt_but_a_damaged_picture_only_named(
 
 @pytest.mark.parametrize("kept", [0, 100, 6000, -5000])
 def test_a_memory_that_is_cut_short_is_never_taken_for_a_new_one(memory, kept):
-    memory.mkdir()
+    memory.mkdir(exist_ok=True)
     content = (ROOT / "tests/released/memory-2.sqlite").read_bytes()[:kept]
     (memory / "memory.sqlite").write_bytes(content)
     assert "damaged" in refusal("memory", "list")

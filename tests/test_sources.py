@@ -1,8 +1,8 @@
-import os
-import threading
+import struct
 import time
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +12,8 @@ from robot_tral import Progress, SourceError
 from robot_tral.sources import open_source
 from robot_tral.sources.cameras import is_colour
 from robot_tral.sources.pictures import read_picture, to_jpeg
-from support import Notes, events, name_at, robot_tral, write_video
+from support import Notes, events, name_at, refusal, robot_tral, write_video
+from teacher import ROBOT_TRAL
 
 
 def greys(count):
@@ -51,6 +52,33 @@ def test_other_pixel_formats_give_the_same_picture(demo, tmp_path, mode):
     assert np.array_equal(read_picture(tmp_path / "a.tiff"), np.dstack([grey] * 3))
 
 
+@pytest.mark.parametrize("name", ["IMG 1.HEIC", "b.avif", "c.WEBP"])
+def test_phone_formats_are_upright(demo, tmp_path, name):
+    pillow_heif.register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    demo[0].rotate(90, expand=True).save(tmp_path / name, exif=exif.tobytes(), quality=90)
+    (frame,) = open_source(tmp_path, Progress()).frames
+    assert np.abs(np.asarray(frame.picture, int) - demo[0]).mean() < 3
+
+
+def test_portrait_phone_video_is_upright(demo, tmp_path):
+    video = write_video(tmp_path / "IMG_1.MOV", [demo[0].rotate(90, expand=True)] * 2)
+    content = video.read_bytes()
+    at = content.index(b"tkhd") + 44
+    quarter_turn = struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30)
+    video.write_bytes(content[:at] + quarter_turn + content[at + 36 :])
+    frame = next(open_source(video, Progress()).frames)
+    assert np.abs(np.asarray(frame.picture, int) - demo[0]).mean() < 4
+
+
+def test_a_huge_picture_is_refused_under_a_memory_cap(models, tmp_path):
+    Image.new("1", (13_000, 13_000)).save(tmp_path / "huge.png")
+    capped = ("prlimit", f"--data={2**29}", ROBOT_TRAL)
+    line = refusal("run", "--task", "t", "--source", tmp_path / "huge.png", program=capped)
+    assert "120 megapixels" in line
+
+
 @given(st.integers(0, 2000), st.binary(max_size=8))
 def test_a_corrupted_picture_is_read_or_refused(place, noise):
     jpeg = to_jpeg(Image.effect_mandelbrot((48, 48), (-2, -1, 1, 1), 20).convert("RGB"))
@@ -80,28 +108,6 @@ def test_find_reports_every_frame_of_a_video(models, demo, tmp_path):
     results = events("find", "bowl", "--source", video)
     assert [len(result["objects"]) for result in results] == [1] * 20
     assert results[0]["objects"][0]["box"][0] - results[-1]["objects"][0]["box"][0] > 25
-
-
-@pytest.fixture
-def stream(tmp_path):
-    """Plays pictures into a named pipe at 50 frames a second, as a camera would."""
-    pipe, is_over = tmp_path / "camera.mjpeg", threading.Event()
-    os.mkfifo(pipe)
-
-    def play(pictures):
-        try:
-            with pipe.open("wb", buffering=0) as file:
-                for picture in pictures:
-                    file.write(to_jpeg(picture))
-                    if is_over.wait(0.02):
-                        break
-        except BrokenPipeError:
-            pass
-
-    yield (
-        lambda pictures: threading.Thread(target=play, args=[pictures], daemon=True).start() or pipe
-    )
-    is_over.set()
 
 
 def test_a_slow_reader_gets_the_newest_frame(stream, demo):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from robot_tral import AnswerError, Robot, TaskError, Verdict
 from robot_tral.perception.models import ImageModels
-from support import BOXES, BREAKFAST, linked_copy, name_at
+from support import BOXES, BREAKFAST, linked_copy, name_at, with_two_mugs
 
 
 def teach(robot, answer, task="cereal breakfast", **options):
@@ -133,14 +133,6 @@ def test_a_class_serves_every_task_but_not_needed_holds_for_one(robot, table):
 
 
 def test_two_objects_of_one_kind_are_told_apart(robot, demo):
-    def with_two_mugs(frame, left):
-        scene = demo[frame].copy()
-        red, green, blue = scene.crop((left - 5, 135, left + 135, 280)).split()
-        second = Image.merge("RGB", (red, blue, green))
-        mask = Image.fromarray(np.asarray(green) > np.asarray(red)).convert("L")
-        scene.paste(second, (left + 150, 80), mask)
-        return scene
-
     def owner(box):
         return "Ann's mug" if box.y1 < 125 else "Sam's mug"
 
@@ -148,8 +140,8 @@ def test_two_objects_of_one_kind_are_told_apart(robot, demo):
         is_mug = question.box.x1 > 300 and question.box.y2 < 280
         return owner(question.box) if is_mug else "x"
 
-    teach(robot, answer, objects=["Sam's mug", "Ann's mug"], source=with_two_mugs(11, 330))
-    (result,) = robot.find(source=with_two_mugs(10, 363))
+    teach(robot, answer, objects=["Sam's mug", "Ann's mug"], source=with_two_mugs(demo, 11, 330))
+    (result,) = robot.find(source=with_two_mugs(demo, 10, 363))
     assert len(result.objects) == 2
     assert all(found.name == owner(found.box) for found in result.objects)
 

@@ -12,6 +12,7 @@ from robot_tral.tasks.names import name_key, words
 
 # A word is used only if it is this much nearer than any other.
 _MARGIN = 0.25
+_RELATED_COSINE = 0.6
 
 
 def feature_points(kind: Kind, features: Array, boxes: Sequence[Box]) -> Array:
@@ -22,7 +23,7 @@ def feature_points(kind: Kind, features: Array, boxes: Sequence[Box]) -> Array:
 
 class Lexicon:
     def __init__(self, examples: Sequence[Example], features: Array) -> None:
-        self._words: dict[Kind, tuple[Array, Array]] = {}
+        self._words: dict[Kind, tuple[Array, Array, Array]] = {}
         self._kinds: dict[str, tuple[Kind, str]] = {}
         for kind in FEATURE_KINDS:
             if rows := [row for row, example in enumerate(examples) if example.kind == kind]:
@@ -30,17 +31,21 @@ class Lexicon:
                 names = [example.name or "" for example in own]
                 names = [self._kinds.setdefault(name_key(n), (kind, n))[1] for n in names]
                 points = feature_points(kind, features[rows], [example.box for example in own])
-                self._words[kind] = np.array(names), points
+                self._words[kind] = np.array(names), points, features["box"][rows]
 
-    def words_for(self, kind: Kind, features: Array, boxes: Sequence[Box]) -> list[str | None]:
+    def words_for(
+        self, kind: Kind, features: Array, boxes: Sequence[Box], reach: float = 0.9
+    ) -> list[str | None]:
         """None where no word fits, or where two do."""
         if kind not in self._words or not len(boxes):
             return [None] * len(boxes)
-        names, points = self._words[kind]
+        names, points, looks = self._words[kind]
         distances = np.linalg.norm(feature_points(kind, features, boxes)[:, None] - points, axis=2)
+        if kind == "shape":  # A square box is not "round" just because a ball's is.
+            distances[features["box"] @ looks.T < _RELATED_COSINE] = np.inf
         nearest, least = names[distances.argmin(axis=1)], distances.min(axis=1)
         rival = np.where(names != nearest[:, None], distances, np.inf).min(axis=1)
-        is_clear = (least < 1) & (least + _MARGIN < rival)
+        is_clear = (least < reach) & (least + _MARGIN < rival)
         return [str(name) if clear else None for name, clear in zip(nearest, is_clear, strict=True)]
 
     def split(self, phrase: str) -> tuple[dict[Kind, str], str]:

@@ -24,16 +24,14 @@ class KeyFrame:
     def __init__(self, thumbnail: Thumbnail, time: float | None, sightings: list[Sighting]) -> None:
         self.thumbnail, self.time, self.sightings = thumbnail, time, sightings
         self.carried = [replace(sighting, is_new_view=False) for sighting in sightings]
+        self._boxes = np.reshape([sighting.box for sighting in sightings], (-1, 4))
         self._own_motion = np.zeros((len(sightings), 2))
 
     def follow(self, later: Thumbnail, shift: Array) -> list[Sighting]:
         """Those of its objects that are still there, where they are now."""
-        size, followed = np.tile(later.size, 2), []
-        for sighting, own in zip(self.carried, self._own_motion, strict=True):
-            motion = self.thumbnail.follow(later, sighting.box / size, shift + own)
-            if motion is not None:
-                own[:] = motion - shift
-                box = np.round(sighting.box + np.tile(motion, 2) * size).clip(0, size)
-                if (box[2:] > box[:2]).all():
-                    followed.append(replace(sighting, box=Box(*map(int, box))))
-        return followed
+        size = np.tile(later.size, 2)
+        motions = self.thumbnail.follow(later, self._boxes / size, shift + self._own_motion)
+        self._own_motion = np.where(np.isnan(motions), self._own_motion, motions - shift)
+        boxes = np.round(self._boxes + np.tile(motions, 2) * size).clip(0, size)
+        rows = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+        return [replace(self.carried[row], box=Box(*map(int, boxes[row]))) for row in rows]

@@ -13,13 +13,13 @@ _CHANGE_LEVELS = 20
 _SAME_SCENE_CORRELATION = 0.5
 _WINDOW = np.outer(np.hanning(_SIZE[1]), np.hanning(_SIZE[0])).astype(np.float32)
 
-_PROBES_ACROSS = 8
-_REACH = 6
-_STEPS = np.stack(np.meshgrid(*[np.arange(-_REACH, _REACH + 1)] * 2), axis=-1).reshape(-1, 2)
+_PROBES = (np.mgrid[:8, :8].reshape(2, -1).T + 0.5) / 8
+_STEPS = np.mgrid[-6:7, -6:7].reshape(2, -1).T
+_LEAST_VISIBLE = 0.3
 _IN_PLACE_LEVELS = 8
 _LOST_LEVELS = 28
 # Among equally good matches, as on a plain surface, the nearest wins.
-_LEVELS_PER_STEP = 0.6
+_STEP_COSTS = 0.6 * np.abs(_STEPS).sum(axis=1)
 
 
 class Thumbnail:
@@ -51,35 +51,34 @@ class Thumbnail:
         is_explained = (np.maximum(low - new, new - high) < _CHANGE_LEVELS).all(axis=2)
         return 1 - float(is_explained.sum() / later._coarse[..., 0].size)
 
-    def follow(self, later: "Thumbnail", box: Array, guess: Array) -> Array | None:
-        """How far the contents of `box` moved, searching around `guess`. None if they are gone."""
-        along = (np.arange(_PROBES_ACROSS)[:, None] + 0.5) / _PROBES_ACROSS
-        across = ((box[:2] + along * (box[2:] - box[:2])) * _SIZE).astype(int).clip(0, _SIZE - 1)
-        start = np.round(guess * _SIZE).astype(int)
-        across = [
-            line[(line + at >= 0) & (line + at < end)]
-            for line, at, end in zip(across.T, start, _SIZE, strict=True)
-        ]
-        if min(map(len, across)) < _PROBES_ACROSS / 3:
-            return None
-        columns, rows = across
-        pattern = self._pixels[rows[:, None], columns]
+    def follow(self, later: "Thumbnail", boxes: Array, guesses: Array) -> Array:
+        """How far each box's contents moved, searching near its guess. NaN where they are gone."""
+        probes = (
+            (boxes[:, None, :2] + _PROBES * (boxes[:, 2:] - boxes[:, :2])[:, None]) * _SIZE
+        ).astype(int)
+        starts, patterns = np.round(guesses * _SIZE).astype(int), self._at(probes)
+        places = probes + starts[:, None]
+        is_visible = ((places >= 0) & (places < _SIZE)).all(axis=2)
+        weights = is_visible / (3 * np.maximum(is_visible.sum(axis=1, keepdims=True), 1))
+        errors = np.einsum("bpc,bp->b", np.abs(later._at(places) - patterns), weights)
 
-        def errors(steps: Array) -> Array:
-            x = (columns + steps[:, :1]).clip(0, _SIZE[0] - 1)
-            y = (rows + steps[:, 1:]).clip(0, _SIZE[1] - 1)
-            found = later._pixels.reshape(-1, 3).take(y[:, :, None] * _SIZE[0] + x[:, None], axis=0)
-            return np.asarray(np.abs(found - pattern).reshape(len(steps), -1).mean(axis=1))
+        motions = np.where(is_visible.mean(axis=1, keepdims=True) < _LEAST_VISIBLE, np.nan, guesses)
+        for row in np.flatnonzero((errors >= _IN_PLACE_LEVELS) & np.isfinite(motions[:, 0])):
+            gaps = np.abs(later._at(places[row] + _STEPS[:, None]) - patterns[row])
+            misfit = gaps.reshape(len(_STEPS), -1) @ weights[row].repeat(3)
+            best = (misfit + _STEP_COSTS).argmin()
+            motions[row] = (
+                (starts[row] + _STEPS[best]) / _SIZE if misfit[best] < _LOST_LEVELS else np.nan
+            )
+        return motions
 
-        if errors(start[None])[0] < _IN_PLACE_LEVELS:
-            return guess
-        misfit = errors(start + _STEPS)
-        best = (misfit + _LEVELS_PER_STEP * np.abs(_STEPS).sum(axis=1)).argmin()
-        return (start + _STEPS[best]) / _SIZE if misfit[best] < _LOST_LEVELS else None
+    def _at(self, places: Array) -> Array:
+        x, y = (places[..., axis].clip(0, _SIZE[axis] - 1) for axis in (0, 1))
+        return np.asarray(self._pixels.take(y * _SIZE[0] + x, axis=0))
 
     @cached_property
     def _pixels(self) -> Array:
-        return np.asarray(self._small, np.int16)
+        return np.asarray(self._small, np.int16).reshape(-1, 3)
 
     @cached_property
     def _grey(self) -> Array:

@@ -50,7 +50,8 @@ class Setting:
             for candidate, sure in zip(self.objects, is_sure, strict=True)
         ]
         self._words = {
-            kind: learner.lexicon.words_for(kind, features, boxes) for kind in FEATURE_KINDS
+            kind: learner.lexicon.words_for(kind, features, boxes, _SAME_WORD)
+            for kind in FEATURE_KINDS
         }
         points = {kind: feature_points(kind, features, boxes) for kind in FEATURE_KINDS}
         self._gaps = {kind: np.linalg.norm(at[:, None] - at, axis=2) for kind, at in points.items()}
@@ -95,20 +96,13 @@ class Setting:
             kind = next(differing, None)
             if self.names[first] == self.names[second] and kind and not self._words[kind][first]:
                 yield self.objects[first], kind
-        if upcoming in self.objects and upcoming is not None:
-            subject = self.objects.index(upcoming)
-            now = self._clearest(subject, "object", None)
-            if now.fits == 1 and now.confusion < _HARD_TO_FOLLOW:
-                return
-            for kind in (kind for kind in kinds if not self._words[kind][subject]):
-                then = self._clearest(subject, kind, "word")
-                if then.fits == 1 and (now.fits > 1 or then.confusion < now.confusion):
-                    alike = (
-                        i
-                        for i in named
-                        if i != subject and self._gaps[kind][subject, i] < _SAME_WORD
-                    )
-                    yield from ((self.objects[index], kind) for index in alike)
+        if upcoming and upcoming in self.objects and "colour" in kinds:
+            subject, gaps = self.objects.index(upcoming), self._gaps["colour"]
+            now, then = (self._clearest(subject, "colour", word) for word in (None, "word"))
+            is_hard = now.fits > 1 or now.confusion > max(_HARD_TO_FOLLOW, then.confusion)
+            if is_hard and then.fits == 1 and not self._words["colour"][subject]:
+                alike = (i for i in named if i != subject and gaps[subject, i] < _SAME_WORD)
+                yield from ((self.objects[index], "colour") for index in alike)
 
     def _clearest(self, subject: int, kind: Kind, word: str | None) -> Reference:
         """As if the subject's word for `kind` were `word`."""

@@ -1,0 +1,99 @@
+"""Whole commands at the usual size and at about ten times that: seconds, and peak memory.
+
+Usage: python benchmarks/scale.py CLASS_FOLDERS   (with at least 1,250 pictures)
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+from PIL import Image
+
+from robot_tral.sources.demo import demo_pictures
+from robot_tral.tasks.library import movable_objects
+from teacher import ROBOT_TRAL
+
+
+def timed(title, *arguments, until=None, typed=""):
+    """With `until`, the time to the first line that holds it."""
+    started, command = time.perf_counter(), [ROBOT_TRAL, *map(str, arguments)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        process.stdin.write(typed)
+        process.stdin.close()
+        moments = [time.perf_counter() for line in process.stdout if until and until in line]
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    seconds = (moments or [time.perf_counter()])[0] - started
+    later = (
+        f", then {(moments[-1] - moments[0]) / (len(moments) - 1):.2f} s each"
+        if moments[1:]
+        else ""
+    )
+    if title:
+        print(f"{title}: {seconds:.2f} s{later}, {usage.ru_maxrss / 1e3:.0f} MB", flush=True)
+
+
+def crowded(pictures):
+    sheet = Image.new("RGB", (3840, 2160), "white")
+    for number, path in enumerate(pictures[:: len(pictures) // 100][:100]):
+        sheet.paste(
+            Image.open(path).resize((170, 170)), (number % 10 * 384 + 99, number // 10 * 216 + 20)
+        )
+    return sheet
+
+
+def scenes(folder, pictures):
+    table = next(demo_pictures())
+    lesson = ("run", "--json", "--task", "cereal breakfast", "--budget", 3, "--source")
+    sized = {
+        "640x480": table,
+        "4K": table.resize((3840, 2160)),
+        "4K, 100 objects": crowded(pictures),
+    }
+    for number, (title, scene) in enumerate(sized.items()):
+        scene.save(path := folder / "scene.jpg", quality=90)
+        if number == 0:
+            timed("run, new task, to the first question", *lesson, path, until='"question"')
+        timed(f"run, known task, {title}", *lesson, path, until='"question"', typed="s\ns\n")
+        timed(f"find, {title}", "find", "--all", "--source", path)
+
+
+def memories(folder, pictures, classes, answers):
+    names, tag = [entry.name for entry in movable_objects()[:classes]], f"{answers} answers"
+    for number, (path, name) in enumerate(zip(islice(cycle(pictures), answers), cycle(names))):
+        (own := folder / tag / name).mkdir(parents=True, exist_ok=True)
+        Image.open(path).rotate(number // len(pictures) * 90).save(own / f"{number}.jpg")
+    memory, source = ("--memory", folder / f"memory {tag}"), ("--whole-frame", "--source")
+    timed(f"{tag} in {classes} classes: import folders", "memory", "import", folder / tag, *memory)
+    timed("  the first find, which embeds them", "find", *source, pictures[0], *memory)
+    timed("  find", "find", *source, pictures[0], *memory)
+    lesson = ("run", "--json", "--task", tag, "--budget", 4, *source, pictures[0].parent)
+    timed("  run", *lesson, *memory, until='"question"', typed="y\n" * 3)
+    for command in (["list"], ["review", "--list"], ["export", folder / "lesson"]):
+        timed(f"  memory {command[0]}", "memory", *command, *memory)
+    timed(
+        "  memory import", "memory", "import", folder / "lesson", "--memory", folder / f"to {tag}"
+    )
+    timed("  memory relabel", "memory", "relabel", names[0], "other", *memory)
+    timed("  memory forget", "memory", "forget", "other", *memory)
+
+
+def main(dataset):
+    pictures = sorted(dataset.glob("*/*"))
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["ROBOT_TRAL_MEMORY"] = str((folder := Path(name)) / "memory")
+        timed("--help", "--help")
+        timed("plan", "plan", "--task", "cereal breakfast")
+        timed("doctor", "doctor")
+        scenes(folder, pictures)
+        memories(folder, pictures, 20, 500)
+        memories(folder, pictures, 200, 5000)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
