@@ -11,8 +11,9 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
+from robot_tral.sources import demo_objects
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.tasks.library import movable_objects
 from teacher import ROBOT_TRAL
@@ -38,22 +39,22 @@ def timed(title, *arguments, until=None, typed=""):
         print(f"{title}: {seconds:.2f} s{later}, {usage.ru_maxrss / 1e3:.0f} MB", flush=True)
 
 
-def crowded(pictures):
-    sheet = Image.new("RGB", (3840, 2160), "white")
-    for number, path in enumerate(pictures[:: len(pictures) // 100][:100]):
-        sheet.paste(
-            Image.open(path).resize((170, 170)), (number % 10 * 384 + 99, number // 10 * 216 + 20)
-        )
+def crowded():
+    sheet = Image.new("RGB", (3840, 2160), "#9e7046")
+    kinds = (demo_objects.bowl(), demo_objects.mug(), demo_objects.apple(), demo_objects.banana())
+    for number in range(100):
+        sprite = ImageOps.contain(kinds[number % 7 % 4], (280, 190))
+        sheet.paste(sprite, (number % 10 * 384 + 50, number // 10 * 216 + 10), sprite)
     return sheet
 
 
-def scenes(folder, pictures):
+def scenes(folder):
     table = next(demo_pictures())
     lesson = ("run", "--json", "--task", "cereal breakfast", "--budget", 3, "--source")
     sized = {
         "640x480": table,
         "4K": table.resize((3840, 2160)),
-        "4K, 100 objects": crowded(pictures),
+        "4K, 100 objects": crowded(),
     }
     for number, (title, scene) in enumerate(sized.items()):
         scene.save(path := folder / "scene.jpg", quality=90)
@@ -90,7 +91,7 @@ def main(dataset):
         timed("--help", "--help")
         timed("plan", "plan", "--task", "cereal breakfast")
         timed("doctor", "doctor")
-        scenes(folder, pictures)
+        scenes(folder)
         memories(folder, pictures, 20, 500)
         memories(folder, pictures, 200, 5000)
 

@@ -19,7 +19,7 @@ from robot_tral import Feed, Progress, Robot
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.pictures import list_pictures, read_picture
 
-FRAMES_PER_SCENE = 400
+FRAMES_PER_SCENE = 500
 PANNED_FRAMES = 20
 FRAMES_PER_ANSWER = 1000
 REPORTS = 10

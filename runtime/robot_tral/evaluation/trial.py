@@ -31,6 +31,7 @@ from robot_tral.teaching import Manner, Method, Teaching
 
 # Each seed sees a different part of the pool, or a strategy with no chance in it would never vary.
 _POOL_SHARE = 0.9
+_TASK = "evaluation"
 _MOST_LABELLED_BOXES = 5000
 
 Scores = dict[str, float]
@@ -67,7 +68,7 @@ class Laboratory:
 
 class Trial:
     def __init__(self, laboratory: Laboratory, objects: tuple[str, ...]) -> None:
-        self._lab, self._task = laboratory, Task("evaluation", objects)
+        self._lab, self._task = laboratory, Task(_TASK, objects)
         self._texts = TaskTexts(laboratory.texts, objects)
         self._truthful = SimulatedTeacher(objects)
         self._nothing = np.zeros(0, laboratory.models.feature_type)
@@ -166,4 +167,4 @@ class Trial:
 
 def _example(number: int, name: str | None) -> Example:
     verdict = Verdict.NAMED if name else Verdict.BAD_BOX
-    return Example(str(number), "", "", Box(0, 0, 0, 0), False, "", verdict, name)
+    return Example(str(number), _TASK, "", Box(0, 0, 0, 0), False, "", verdict, name)

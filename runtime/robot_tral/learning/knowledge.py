@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from itertools import groupby
 
 import numpy as np
+from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.learning.heads import Head, HeadMaker
@@ -88,11 +90,14 @@ class Knowledge:
 
     def _embed_again(self, examples: Sequence[Example]) -> dict[str, bytes]:
         rows: dict[str, bytes] = {}
-        for picture, example in {example.picture: example for example in examples}.items():
-            frame = read_picture(self.store.jpeg(example))
-            own = [other for other in examples if other.picture == picture]
-            boxed = [other for other in own if not other.whole_frame]
-            features = self.models.embed_again(frame, [other.box for other in boxed])
-            rows |= {other.id: row.tobytes() for other, row in zip(boxed, features, strict=True)}
-            rows |= {e.id: self.models.embed_whole([frame]).tobytes() for e in own if e.whole_frame}
+        for picture, group in groupby(examples, lambda e: None if e.whole_frame else e.picture):
+            own = list(group)
+            if picture is None:
+                features = self.models.embed_whole([self._frame(example) for example in own])
+            else:
+                features = self.models.embed_again(self._frame(own[0]), [e.box for e in own])
+            rows |= {example.id: row.tobytes() for example, row in zip(own, features, strict=True)}
         return rows
+
+    def _frame(self, example: Example) -> Image.Image:
+        return read_picture(self.store.jpeg(example))

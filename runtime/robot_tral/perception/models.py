@@ -65,8 +65,6 @@ class ImageModels:
 
     def embed_again(self, picture: Image.Image, boxes: Sequence[Box]) -> Array:
         """The features of stored boxes, each of which borrows from the detector's nearest one."""
-        if not boxes:
-            return np.zeros(0, self.feature_type)
         proposals, wanted = self.propose(picture), np.array(boxes, float)
         fit = overlaps(wanted, proposals.boxes)
         # Several patches draw much the same box, and the one that won it has the highest bias.

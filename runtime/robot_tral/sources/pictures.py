@@ -5,7 +5,6 @@ import os
 import re
 import warnings
 from collections.abc import Generator, Iterable, Sized
-from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +22,7 @@ PictureLike: TypeAlias = Image.Image | Array
 MAX_PIXELS = 120_000_000
 MAX_ASPECT = 100
 MAX_FOLDER_PICTURES = 100_000
+# Pillow knows dozens more, some of which run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
 _DECODING_ERRORS = (
     OSError,
@@ -36,6 +36,8 @@ _SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
     | {".heic", ".heif", ".avif"}
 )
+
+pillow_heif.register_heif_opener(thumbnails=False)
 
 
 def is_picture(path: Path) -> bool:
@@ -55,7 +57,7 @@ def read_reduced(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
             opened = file if isinstance(file, Path) else io.BytesIO(file)
-            with Image.open(opened, formats=_formats()) as picture:
+            with Image.open(opened, formats=_FORMATS) as picture:
                 check_size(size := picture.size, name)
                 if least_side:
                     picture.draft("RGB", (least_side, least_side))
@@ -66,14 +68,6 @@ def read_reduced(
     except _DECODING_ERRORS as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
     raise SourceError(f"{name} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
-
-
-@cache
-def _formats() -> list[str]:
-    """Pillow knows dozens more, some of which run other programs."""
-    pillow_heif.register_heif_opener(thumbnails=False)
-    Image.init()
-    return [name for name in _FORMATS if name in Image.OPEN]
 
 
 def to_jpeg(picture: Image.Image) -> bytes:

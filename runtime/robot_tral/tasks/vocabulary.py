@@ -27,18 +27,24 @@ class Entry:
 class Vocabulary:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = {entry.name: entry for entry in entries}
-        self._by_key = {
-            name_key(name): entry
-            for entry in self.entries.values()
-            for name in (entry.name, *entry.synonyms)
-        }
+        # Keying every name would slow each start, so it is done a first letter at a time.
+        self._keyed = cache(self._keyed_from)
         self._kinds_of: dict[str, set[str]] = defaultdict(set)
         for entry in self.entries.values():
             for general in self.lineage(entry):
                 self._kinds_of[general].add(entry.name)
 
     def look_up(self, name: str) -> Entry | None:
-        return self._by_key.get(name_key(name))
+        key = name_key(name)
+        return self._keyed(key[:1]).get(key)
+
+    def _keyed_from(self, letter: str) -> dict[str, Entry]:
+        return {
+            name_key(name): entry
+            for entry in self.entries.values()
+            for name in (entry.name, *entry.synonyms)
+            if name[0].lower() == letter or not name[0].isascii()
+        }
 
     def closest(self, name: str) -> Entry | None:
         """The entry for `name`, or else for its last words: "Sam's blue mug" is a mug."""

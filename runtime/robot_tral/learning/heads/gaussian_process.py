@@ -8,12 +8,16 @@ from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weigh
 from robot_tral.learning.points import Points, kernel
 from robot_tral.learning.prior import prior_logits
 from robot_tral.perception.features import is_boxed
+from robot_tral.tasks.names import task_key
 
 _WHOLE_FRAME_VARIANCE = 60
 _BOX_VARIANCE = 40
 _BIAS_VARIANCE = 1
 # How far behind the leader a name that CLIP may not understand can fall, before the correction.
 _DOUBTED_NAME_FLOOR = 4.0
+_BALANCED_ANSWERS = 10
+_DRIFT_SHARE = 0.75
+_MOST_DRIFT = 1.5
 _EXAMPLES_AT_ONCE = 32
 _FITTING_DESCRIPTIONS = 5
 
@@ -26,6 +30,7 @@ class GaussianProcessHead(Head):
             chunk = slice(start, start + _EXAMPLES_AT_ONCE)
             local += weights[chunk].T @ np.stack(rows[chunk])
         correction = _scales(points) * local.T + _BIAS_VARIANCE * self._weights.sum(axis=0)
+        correction[:, -1] -= self._excess_of_others
         return softmax((self._prior(points) + correction).astype(float))
 
     def _learn(self) -> None:
@@ -34,6 +39,7 @@ class GaussianProcessHead(Head):
         met = sorted(row for row in rows if row is not None and self.texts.is_other[row])
         self._names, self._met = self._name_embeddings(), everyday.clip_vocabulary[met]
         self._is_doubted = self._names_to_doubt()
+        self._excess_of_others = self._drift_from_other_tasks()
         scales, prior = _scales(self.known), self._prior(self.known)
         own, bias = scales[self.basis], np.float32(_BIAS_VARIANCE)
         covariance = own * self.basis_kernel * own.T + bias
@@ -42,6 +48,16 @@ class GaussianProcessHead(Head):
         else:
             across = scales * kernel(self.known.coordinates.dot(self._basis_at)) * own.T + bias
             self._weights = fit_basis_weights(covariance, across, prior, self.allowed)
+
+    def _drift_from_other_tasks(self) -> float:
+        """Their answers are mostly "anything else" here, and would make it seem ever likelier."""
+        is_other, task = ~self.is_example.any(axis=1), task_key(self.task.text)
+        is_own = np.array([example.task == task for example in self.examples], bool)
+        overall, own = (
+            np.log((rows.sum() + _BALANCED_ANSWERS) / ((~rows).sum() + _BALANCED_ANSWERS))
+            for rows in (is_other, is_other[is_own])
+        )
+        return float(np.clip(_DRIFT_SHARE * (overall - own), 0, _MOST_DRIFT))
 
     def _name_embeddings(self) -> Array:
         return unit(self.texts.descriptions.mean(axis=1))
