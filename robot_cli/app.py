@@ -54,8 +54,10 @@ def main() -> None:
         signal.signal(stop, signal.default_int_handler)
     # NumPy's idle threads would otherwise spin, and take the cores from the models.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    if isinstance(sys.stdin, io.TextIOWrapper):  # A stray byte in an answer must not end the run.
-        sys.stdin.reconfigure(errors="surrogateescape")
+    if isinstance(sys.stdin, io.TextIOWrapper) and isinstance(sys.stdout, io.TextIOWrapper):
+        # Neither a stray byte nor a bare locale must end the run, or spoil a name.
+        sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape", newline=None)
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     own = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     try:

@@ -28,13 +28,13 @@ _KEYS = "[y] yes  [name] correct me  [x] not needed  [s] skip  [q] done  [?] mor
 _WORD_KEYS = "[word] in your own words  [s] skip  [u] undo  [q] done  [?] more"
 _HELP = """\
 y           my guess is right           n        it is wrong
-NAME        it is this (Tab completes)  +NAME    it is this, and the task needs it
+NAME        it is this (Tab completes)  +NAME    it is this, and it is needed
 x, x NAME   the task does not need it   b        the box is not one object
 s           skip                        u, q     undo the last answer; done
 #3 NAME     name object 3 in the picture; also #3 x and #3 b
 /show NAME  learn the object that you are holding up to the camera
 /add NAME   the task needs this too     /drop NAME  it no longer does
-[###] is an object that I am sure of, and [---] one that I was never taught."""
+[---] untaught   [#--] confused with another   [##-] taught   [###] sure"""
 _BARE_NUMBER = re.compile(r"(\d+)(?: *[:=] *| +is +| +)(.+)")
 
 
@@ -145,6 +145,8 @@ class ConsoleTeacher:
         if text.casefold() in ("?", "h", "help", "/help"):
             print(_HELP, flush=True)
             return True
+        if text.isdecimal() and text not in self._known_names():
+            raise AnswerError(f"Say what object {text} is, as in: #{text} bowl")
         # "3 mm bolt" is a name, but "3 bowl" is object 3.
         if (bare := _BARE_NUMBER.fullmatch(text)) and 1 <= int(bare[1]) <= self._numbered:
             known = {*map(name_key, self._known_names()), "x", "b"}

@@ -97,6 +97,13 @@ def test_teach_and_find_with_a_bag_of_two_cameras(models, tabletop, tmp_path):
     assert np.allclose(results[0]["objects"][0]["box"], asked["box"], atol=12)
 
 
+def test_a_bag_that_lost_its_metadata(tmp_path, demo):
+    bag = write_bag(tmp_path / "sqlite3", {"/camera": demo[:2]})
+    assert open_source(bag / "metadata.yaml", Progress()).count == 2
+    (bag / "metadata.yaml").unlink()
+    assert len(list(open_source(bag, Progress()).frames)) == 2
+
+
 def test_a_long_bag_is_sampled_and_a_cut_one_is_named(tmp_path, demo):
     bag = write_bag(tmp_path / "ros2.mcap", {"/camera": [demo[0].resize((32, 24))] * 100})
     assert len(list(open_source(bag, notes := Notes(), sampled=True).frames)) == 20

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 import time
 
 import numpy as np
@@ -73,7 +74,7 @@ def test_a_rotated_box_maps_back_to_the_camera(degrees, x, y):
     assert frame.camera_box(Box(*frame.picture.getbbox())) == box
 
 
-@given(st.integers(0, 1000), st.floats(0, 0.7), st.sampled_from([np.nan, 0, np.inf]))
+@given(st.integers(0, 1000), st.floats(0, 0.7), st.sampled_from([np.nan, 0, np.inf, 65.535]))
 def test_depth_ignores_holes_and_the_background(seed, holes, hole):
     random, metres = np.random.default_rng(seed), np.full((480, 640), 3, np.float32)
     rows, columns = np.mgrid[:480, :640]
@@ -88,6 +89,23 @@ def test_depth_that_is_missing_or_malformed():
     for values, focal_length in ((np.zeros((9, 9), np.uint8), 5), (np.ones((9, 9)), 0)):
         with pytest.raises(SourceError):
             Depth(values, focal_length, focal_length, 4, 4)
+    with pytest.raises(SourceError, match="metres"):
+        Depth(np.full((9, 9), 700.0), 5, 5, 4, 4)
+    for depth, cause in (
+        (np.ones((9, 9)), "intrinsics"),
+        (Depth(np.ones((9, 16)), 5, 5, 4, 4), "aligned"),
+    ):
+        with pytest.raises(SourceError, match=cause):
+            Feed().push(np.zeros((9, 9, 3), np.uint8), depth=depth)
+
+
+def test_a_feed_withholds_a_stale_frame():
+    with Feed() as feed:
+        feed.push(picture := Image.new("RGB", (8, 8)), time=1)
+        time.sleep(1.6)
+        frames = open_source(feed, Progress()).frames
+        threading.Timer(0.2, lambda: feed.push(picture, time=2)).start()
+        assert next(frames).time == 2
 
 
 def test_large_photos_are_decoded_small_but_reported_at_full_size(robot, crops, tmp_path):

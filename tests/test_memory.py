@@ -122,6 +122,14 @@ def test_coco_boxes_can_be_read_back(taught, tmp_path):
     assert {label.name: name_at(label.box) for label in item.labels} == {n: n for n in BOXES}
     with pytest.raises(StorageError, match="not an empty folder"):
         taught.export(tmp_path / "coco", "coco")
+    assert "COCO" in refusal("memory", "import", tmp_path / "coco")
+    assert "something else" in refusal("memory", "export", file)
+    assert [taught.export(tmp_path / name) for name in ("a", "a", "a.csv", "a.csv")] == [
+        9,
+        9,
+        10,
+        10,
+    ]
     with pytest.raises(StorageError, match="part of the memory"):
         taught.export(taught.folder / "memory.sqlite")
 
@@ -274,8 +282,9 @@ def test_review_finds_and_mends_the_wrong_answer(robot, crops):
         teaching.answer("milk" if path == crops / "bowl/1.png" else path.parent.name)
     listed = events("memory", "review", "--list")
     assert (len(listed), listed[0]["frame"]) == (4, str(crops / "bowl/1.png"))
-    output = robot_tral("memory", "review", "--top", 3, typed="spoon\nu\ny\n\nq\n").stdout
+    output = robot_tral("memory", "review", "--top", 3, typed="spono\n\nu\ny\n\nq\n").stdout
     assert 'You said "milk". I think: bowl.' in output
+    assert "Saved: spoon." in output
     assert "Back to: milk." in output
     assert classes() == dict.fromkeys(BOXES, 4)
     asked = events("memory", "review", "--top", 1, typed="s\n")[0]["example"]["id"]

@@ -110,7 +110,9 @@ def test_what_each_answer_means(robot, crops):
     assert robot.objects_for("cereal breakfast") == (*BREAKFAST, "Egg cup")
 
 
-@pytest.mark.parametrize("line", ["", "x bowl", "+", "+yes", "help", "yes it is", "u", "a" * 200])
+@pytest.mark.parametrize(
+    "line", ["", "x bowl", "+", "+yes", "help", "yes it is", "not a bowl", "u", "a" * 200]
+)
 def test_a_refused_answer_leaves_the_question_open(robot, crops, line):
     teaching = robot.teach("t", objects="bowl", source=crops / "bowl/0.png", whole_frame=True)
     for _ in teaching:

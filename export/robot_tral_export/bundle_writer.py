@@ -51,8 +51,10 @@ def export(
         if encoder is None and intact.keys() == recipes.keys():
             progress.note("The bundle is from another release. It works, and is left as it is.")
             return ExportResult(folder, Manifest(FORMAT, intact), ())
+        damaged = ", ".join(sorted(present.keys() - intact.keys()))
         raise BundleError(
-            f"Export needs {', '.join(missing)}. Install the extras with "
+            (f"Files of {damaged} in {folder} are damaged. " if damaged else "")
+            + f"Export needs {', '.join(missing)}. Install the extras with "
             'pip install ".[cpu,export]", or copy a bundle from another machine.'
         )
     with staged(folder) as staging:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 def doctor(
     source: options.Source = None,
+    topic: options.Topic = None,
     device: options.Device = None,
     models: options.Models = None,
     memory: options.Memory = None,
@@ -27,7 +28,7 @@ def doctor(
     from robot_tral.doctor import examine
 
     with closing(ShownProgress()) as progress:
-        checks = [*examine(models, memory, device, source, progress), _terminal()]
+        checks = [*examine(models, memory, device, source, topic, progress), _terminal()]
     is_well = all(check.status != "fault" for check in checks)
     if json:
         emit(ok=is_well, checks=[asdict(check) for check in checks])

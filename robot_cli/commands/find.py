@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def find(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help='Report only these, such as bowl or "red mug".'),
+        typer.Argument(metavar="NAME", help='Report only these, such as bowl or "red mug".'),
     ] = None,
     task: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Default: the last task taught.")
@@ -94,8 +94,10 @@ def _as_text(found: "Found") -> str:
 
 def _file_name(frame: str, stems: Counter[str]) -> str:
     """Never the name of the picture itself, nor of an earlier frame from another subfolder."""
+    from robot_tral.tasks.names import tidy
+
     if numbered := re.fullmatch(r"(.*)#(\d+)", frame):
-        return f"{Path(numbered[1]).stem[:50]}-{int(numbered[2]):06}.found.jpg"
-    stem = Path(frame).stem[:50]
+        return f"{tidy(Path(numbered[1]).stem)[:50]}-{int(numbered[2]):06}.found.jpg"
+    stem = tidy(Path(frame).stem)[:50]
     stems[stem] += 1
     return f"{stem}.found{'' if stems[stem] == 1 else f'-{stems[stem]}'}.jpg"

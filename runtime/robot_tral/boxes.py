@@ -14,6 +14,11 @@ class Box(NamedTuple):
     y2: int
 
 
+def in_shares(box: Box, size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """As shares of the picture's width and height."""
+    return box.x1 / size[0], box.y1 / size[1], box.x2 / size[0], box.y2 / size[1]
+
+
 def areas(boxes: Array) -> Array:
     return np.asarray((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
 

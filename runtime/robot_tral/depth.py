@@ -11,6 +11,7 @@ from robot_tral.boxes import Box
 from robot_tral.errors import SourceError
 
 _MILLIMETRE = 0.001
+_FARTHEST = 65  # In metres. Cameras mark "too far" with the largest uint16.
 _LEAST_VALID_SHARE = 0.1
 _MOST_SAMPLES_ACROSS = 48
 
@@ -43,12 +44,16 @@ class Depth:
             )
         if not (self.fx > 0 and self.fy > 0 and math.isfinite(self.cx + self.cy)):
             raise SourceError("The camera has no focal length. Calibrate it, and pass fx and fy.")
+        sparse = values[::16, ::16]
+        readings = sparse[np.isfinite(sparse) & (sparse > 0)]
+        if values.dtype.kind == "f" and readings.size and readings.min() > _FARTHEST:
+            raise SourceError("Float depth must be in metres. Divide it by 1000, or pass uint16.")
 
     def locate(self, box: Box, size: tuple[int, int]) -> Position | None:
         """The middle of the object's visible surface. None where the box is nearly all holes."""
         for inset in (0.25, 0):
             samples = self._samples(box, size, inset)
-            valid = samples[np.isfinite(samples) & (samples > 0)]
+            valid = samples[(samples > 0) & (samples < _FARTHEST)]
             if len(valid) > _LEAST_VALID_SHARE * samples.size:
                 break
         else:
@@ -68,4 +73,21 @@ class Depth:
         columns = ((box.x1 + along * (box.x2 - box.x1)) * width / size[0]).astype(int)
         rows = ((box.y1 + along * (box.y2 - box.y1)) * height / size[1]).astype(int)
         samples = self.values[np.ix_(rows.clip(0, height - 1), columns.clip(0, width - 1))]
-        return np.asarray(samples, float) * (1 if samples.dtype.kind == "f" else _MILLIMETRE)
+        return np.asarray(samples * (1 if samples.dtype.kind == "f" else _MILLIMETRE), float)
+
+
+def checked_depth(depth: object, size: tuple[int, int]) -> Depth | None:
+    """For a picture of `size`."""
+    if depth is None:
+        return None
+    if not isinstance(depth, Depth):
+        raise SourceError(
+            "Depth needs the camera's intrinsics. Pass Depth(values, fx, fy, cx, cy)."
+        )
+    height, width = depth.values.shape
+    if not math.isclose(width / height, size[0] / size[1], rel_tol=0.02):
+        raise SourceError(
+            f"Depth of {width}x{height} is not aligned with a picture of {size[0]}x{size[1]}. "
+            "Use the camera's aligned depth."
+        )
+    return depth

@@ -55,6 +55,7 @@ def examine(
     memory: PathLike | None = None,
     device: str | None = None,
     source: str | None = None,
+    topic: str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Check]:
     bundle, answers = models_folder(models), memory_folder(memory)
@@ -67,7 +68,7 @@ def examine(
         "bundle": lambda: _bundle(bundle),
         "memory": lambda: _memory(answers),
         "disk": lambda: _disk(bundle, answers),
-        "camera": lambda: _camera(source),
+        "camera": lambda: _camera(source, topic),
         "inference": lambda: _inference(Engines(bundle, device, progress=progress)),
     }
     for name, check in checks.items():
@@ -145,13 +146,13 @@ def _disk(bundle: Path, memory: Path) -> _Finding:
     return status, f"Only {detail}. Free some: a bundle and its engines take 3 GB."
 
 
-def _camera(source: str | None) -> _Finding:
+def _camera(source: str | None, topic: str | None) -> _Finding:
     try:
-        opened = open_source(source, Progress())
+        opened = open_source(source, Progress(), topic=topic)
         with closing(opened.frames) as frames:
             frame = next(frames)
     except SourceError as error:
-        return ("fault" if source else "warning"), str(error)
+        return ("fault" if source or topic else "warning"), str(error)
     return "ok", f"{frame.name} is {frame.picture.width}x{frame.picture.height}"
 
 

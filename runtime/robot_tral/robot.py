@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from robot_tral.choices import choose
-from robot_tral.depth import Depth
+from robot_tral.depth import Depth, checked_depth
 from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
 from robot_tral.finding import Finder, Found, Result, Search
@@ -26,6 +26,7 @@ from robot_tral.progress import Progress
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.pictures import PictureLike, as_picture
+from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, checked_task
 from robot_tral.tasks.planner import plan_with
 from robot_tral.teaching import Manner, Method, Teaching
@@ -141,7 +142,8 @@ class Robot:
         head: str = "default",
     ) -> tuple[Found, ...]:
         """The objects in one frame, the most confident first. Empty if there are none."""
-        seen = Frame("frame", as_picture(frame), depth=depth)
+        picture = as_picture(frame)
+        seen = Frame("frame", picture, depth=checked_depth(depth, picture.size))
         search = self._search(names, task, whole_frame, include_rejected, head)
         with self._looking:
             self._finders[search] = finder = self._finders.pop(search, None) or self._finder(search)
@@ -222,5 +224,13 @@ class Robot:
         if task.objects and (added := finder.task.objects[len(task.objects) :]):
             self._progress.note(
                 f'"{task.text}" has {", ".join(task.objects)}. Also looking for {", ".join(added)}.'
+                + "".join(_hint(task.objects, name) for name in added)
             )
         return finder
+
+
+def _hint(objects: tuple[str, ...], name: str) -> str:
+    word, _, rest = name.partition(" ")
+    if rest and own_name(objects, rest) in objects:
+        return f' "{word}" has not been taught as a colour or shape.'
+    return f' Did you mean "{meant}"?' if (meant := likely_meant(objects, name)) else ""

@@ -63,7 +63,7 @@ def list_contents(
 
 def show(
     what: Annotated[
-        str | None, typer.Argument(metavar="[CLASS or ID]", help="Default: every class.")
+        str | None, typer.Argument(metavar="CLASS|ID", help="Default: every class.")
     ] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the sheets here, not to the terminal.")

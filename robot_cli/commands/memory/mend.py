@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from robot_cli import options
-from robot_cli.output import count, emit, say
+from robot_cli.output import count, emit, printable, say
+
+_Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
 
 
 def relabel(
@@ -29,15 +31,13 @@ def relabel(
 
 def forget(
     what: Annotated[
-        str | None, typer.Argument(metavar="[CLASS|ID]", help="A class, or an example's id.")
+        str | None, typer.Argument(metavar="CLASS|ID", help="A class, or an example's id.")
     ] = None,
     task: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A task, with its answers.")
     ] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="A teaching run, or last.")] = None,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")
-    ] = False,
+    yes: _Yes = False,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
     json: options.Json = False,
@@ -54,17 +54,23 @@ def forget(
         emit(event="forgotten", examples=len(forgotten), answers=left)
     else:
         say(f"Forgot {count(len(forgotten), 'answer')}. The memory holds {left}.")
+        if what and forgotten and forgotten[0].verdict.value == "named":
+            say("Its task still looks for it by name. `/drop` in `robot-tral run` ends that.")
 
 
 def undo(
+    yes: _Yes = False,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
     json: options.Json = False,
 ) -> None:
-    """Take back the last answer, so that it can be asked again."""
+    """Remove the last answer that was taught. To take back a relabel, relabel again."""
     from robot_tral import Memory
 
     with Memory(memory) as opened:
+        if sys.stdin.isatty() and not (yes or json):
+            last = opened.last_answer()
+            typer.confirm(printable(f"Remove {last.describe()} ({last.frame})?"), abort=True)
         example, left = opened.undo(), opened.contents().answers
     if json:
         emit(event="undone", answers=left)

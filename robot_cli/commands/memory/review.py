@@ -12,7 +12,7 @@ from robot_cli.output import emit, say
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from robot_tral import Review
+    from robot_tral import Outcome, Review
 
 _KEYS = "[Enter] I was right  [y] your guess  [name]  [x] not needed  [b] [s] [u] [q]"
 
@@ -64,21 +64,19 @@ def review(
 
 def _at_the_console(session: "Review", memory: "Path") -> None:
     from robot_cli.pictures import Screen
-    from robot_cli.prompt import read_line
+    from robot_cli.prompt import complete_with, read_line
     from robot_tral import AnswerError, Reply
 
     screen = Screen(memory)
+    complete_with(lambda: session.names)
     for question in session:
         say()
         screen.show(question)
         say(f"{question.number}/{question.budget}  {question.text}")
         say(_KEYS)
         while True:
-            line = read_line("> ")
             try:
-                outcome = (
-                    session.answer(line or "q") if line is None or line.strip() else session.keep()
-                )
+                outcome = _take(session, read_line("> "))
                 break
             except AnswerError as error:
                 say(str(error))
@@ -86,3 +84,19 @@ def _at_the_console(session: "Review", memory: "Path") -> None:
             verb = "Back to" if outcome.reply is Reply.UNDO else "Saved"
             say(f"{verb}: {outcome.example.describe()}.")
     say("The review is over." if session.doubts else "There is nothing to review.")
+
+
+def _take(session: "Review", line: str | None) -> "Outcome":
+    from robot_cli.prompt import read_line
+    from robot_tral import Answer
+    from robot_tral.questions.answers import parse_answer
+    from robot_tral.tasks.editing import likely_meant, own_name
+
+    if line is not None and not line.strip():
+        return session.keep()
+    answer = parse_answer(line or "q")
+    name = answer.name and own_name(session.names, answer.name)
+    if name and name not in session.names and (meant := likely_meant(session.names, name)):
+        reply = read_line(f'Did you mean "{meant}"? [Y/n] > ') or ""
+        name = name if reply.strip().lower().startswith("n") else meant
+    return session.answer(Answer(answer.reply, name))

@@ -36,7 +36,8 @@ def export(
     if json:
         emit(event="exported", path=str(path), answers=written)
     else:
-        say(f"Wrote {count(written, 'answer')} to {path}.")
+        noun = "line" if (format or path.suffix[1:]).lower() == "csv" else "answer"
+        say(f"Wrote {count(written, noun)} to {path}.")
 
 
 def import_(

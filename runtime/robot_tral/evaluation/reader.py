@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 _PHRASE = re.compile(
     r"the (?P<adjectives>.*?) ?object(?: from the (?P<edge>\w+))?"
-    r"(?P<relations> .*?)??(?: in the (?P<region>\w+(?: \w+)?) of the scene)?"
-    r"(?: (?P<point>at|nearest to) a point "
-    r"(?P<x>\d+)% from the left and (?P<y>\d+)% from the top of the scene)?"
+    r"(?: in the (?P<region>\w+(?: \w+)?) of the scene)?"
+    r"(?: (?P<point>at|nearest to) (?:the centre|a point (?P<x>\d+)% from the left and "
+    r"(?P<y>\d+)% from the top) of the scene)?,?(?P<relations> .*)?"
 )
 _RELATION = re.compile(r"(just )?(?:to the (left|right) of|(above|below)) (?:the )?(.*)")
 _SIDES = {"left": (0, -1), "right": (0, 1), "above": (1, -1), "below": (1, 1)}
 _SIDES |= {"top": _SIDES["above"], "bottom": _SIDES["below"]}
-_FIRST_FROM = {"leftmost": "left", "rightmost": "right", "highest": "top", "lowest": "bottom"}
+_FIRST_FROM = {"leftmost": "left", "rightmost": "right", "topmost": "top", "bottommost": "bottom"}
 _COUNTS = ("first", "second", "third", "fourth")
 
 
@@ -46,9 +46,9 @@ def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list
         else:
             fitting = [thing for thing in fitting if word in thing.adjectives]
     if region := phrase["region"]:
-        fitting = [thing for thing in fitting if _region(thing) == region]
-    if phrase["x"]:
-        x, y = int(phrase["x"]) / 100, int(phrase["y"]) / 100
+        fitting = [thing for thing in fitting if region in _regions(thing)]
+    if phrase["point"]:
+        x, y = int(phrase["x"] or 50) / 100, int(phrase["y"] or 50) / 100
         if phrase["point"] == "at":
             fitting = [t for t in fitting if t.box[0] < x < t.box[2] and t.box[1] < y < t.box[3]]
         else:
@@ -65,10 +65,11 @@ def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list
     return [index for index, thing in enumerate(scene) if any(thing is fit for fit in fitting)]
 
 
-def _region(thing: Seen) -> str:
+def _regions(thing: Seen) -> list[str]:
     column = ("left", "middle", "right")[min(int(3 * thing.middle(0)), 2)]
     row = ("top", "middle", "bottom")[min(int(3 * thing.middle(1)), 2)]
-    return "centre" if row == column else f"{row} {column}"
+    sides = (side for side, (axis, sign) in _SIDES.items() if sign * (thing.middle(axis) - 0.5) > 0)
+    return ["centre" if row == column else f"{row} {column}", *(f"{side} half" for side in sides)]
 
 
 def _from_edge(edge: str) -> Callable[[Seen], float]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box, shares_inside
+from robot_tral.boxes import Box, in_shares, shares_inside
 from robot_tral.perception.features import joined, sameness
 from robot_tral.perception.perceiver import Sighting
 from robot_tral.sources.frame import Frame
@@ -230,7 +230,7 @@ def _is_clearer(sighting: Sighting, candidate: Candidate) -> bool:
     """Any whole view beats any that the frame's edge cuts; then the larger one wins."""
 
     def clarity(box: Box) -> float:
-        x1, y1, x2, y2 = (at / side for at, side in zip(box, candidate.view.size * 2, strict=True))
+        x1, y1, x2, y2 = in_shares(box, candidate.view.size)
         return (min(x1, y1, 1 - x2, 1 - y2) > _EDGE) + (x2 - x1) * (y2 - y1)
 
     return clarity(sighting.box) >= clarity(candidate.view.boxes[candidate.track])

@@ -109,8 +109,10 @@ class Database:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.ProgrammingError, sqlite3.InterfaceError) as error:
-            raise StorageError(f"{self.path} cannot be used ({error}). Open it again.") from error
+        except sqlite3.ProgrammingError as error:
+            raise StorageError(
+                "The memory has been closed. Use it within its `with` block."
+            ) from error
         except (OSError, sqlite3.OperationalError) as error:
             if str(error).startswith(("no such", "Could not decode", "unsupported file")):
                 raise self.damaged(str(error)[:100]) from error

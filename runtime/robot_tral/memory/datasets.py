@@ -17,7 +17,7 @@ from robot_tral.sources.pictures import jpeg_size, list_pictures, read_picture, 
 from robot_tral.tasks.names import checked_name, checked_names, checked_task, name_key, task_key
 
 _IMPORTED_SIDE = 640
-_LOG_COLUMNS = (
+LOG_COLUMNS = (
     "run",
     "task",
     "example",
@@ -34,6 +34,8 @@ def import_class_folders(
     store: Store, folder: Path, task: str | None, progress: Progress
 ) -> Imported:
     """Each picture becomes a whole-frame example of the class that its folder names."""
+    if any(b'"annotations"' in file.read_bytes() for file in folder.glob("*.json")):
+        raise SourceError(f"{folder} holds COCO boxes. Give class folders, or a lesson file.")
     paths = [path for path in list_pictures(folder, progress) if path.parent != folder]
     if not 0 < len(paths) <= MAX_EXAMPLES:
         raise SourceError(
@@ -58,8 +60,14 @@ def import_class_folders(
         identifier, origins[picture] = _identifier(run.id, picture, key), path
         frame = path.relative_to(folder).as_posix().encode(errors="replace").decode()
         examples[identifier] = Example(
-            *(identifier, task_key(text), frame, Box(0, 0, *jpeg_size(jpeg)), True, ""),
-            *(Verdict.NAMED, spellings[key]),
+            id=identifier,
+            task=task_key(text),
+            frame=frame,
+            box=Box(0, 0, *jpeg_size(jpeg)),
+            whole_frame=True,
+            guess="",
+            verdict=Verdict.NAMED,
+            name=spellings[key],
             run=run.id,
             picture=picture,
         )
@@ -125,7 +133,12 @@ def write_log(store: Store, path: Path, runs: list[Run]) -> int:
     tasks = {run.id: run.task.text for run in runs}
     rows = [
         (
-            *(line.run, tasks[line.run], line.example, line.kind, line.question, line.guess),
+            line.run,
+            tasks[line.run],
+            line.example,
+            line.kind,
+            line.question,
+            line.guess,
             line.answer,
             datetime.fromtimestamp(line.asked_at, timezone.utc).isoformat(timespec="milliseconds"),
             round(line.seconds, 3),
@@ -133,7 +146,7 @@ def write_log(store: Store, path: Path, runs: list[Run]) -> int:
         for line in store.exchanges()
         if line.run in tasks
     ]
-    write_table(path, _LOG_COLUMNS, rows)
+    write_table(path, LOG_COLUMNS, rows)
     return len(rows)
 
 

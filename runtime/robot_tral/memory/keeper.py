@@ -54,13 +54,17 @@ class Memory:
         if self._opened:
             self._store.check()
 
-    def undo(self) -> Example:
-        """Take back the last answer that was given on this robot."""
+    def last_answer(self) -> Example:
+        """Of those that were given on this robot."""
         if not (self._opened and (examples := self._store.examples(own_only=True))):
             raise StorageError(f"There is no answer to undo in {self.folder}. Check --memory.")
-        with closing(Cache(self.folder)) as cache:
-            mending.undo(self._store, cache, examples[-1])
         return examples[-1]
+
+    def undo(self) -> Example:
+        example = self.last_answer()
+        with closing(Cache(self.folder)) as cache:
+            mending.undo(self._store, cache, example)
+        return example
 
     def relabel(self, what: str, new: str) -> list[Example]:
         """Rename a class, merge it into another, or correct one example, also to `x` or `b`."""
@@ -68,12 +72,12 @@ class Memory:
         names = [known.name for known in (*contents.classes, *contents.words)]
         names += [name for task in contents.tasks for name in task.objects]
         if name_key(what) in map(name_key, names):
-            return mending.rename_class(self._store, what, checked_name(new))
+            new = checked_name(new)
+            others = (name for name in names if name_key(name) == name_key(new) != name_key(what))
+            return mending.rename_class(self._store, what, next(others, new))
         (example,), answer = self.examples(what), parse_answer(new)
         if answer.name is None and answer.reply not in _NAMELESS:
-            raise TaskError(
-                f'"{new}" is no label. Give a name, x for not needed, or b for bad box.'
-            )
+            raise TaskError(f'"{new}" is no label. Give a name, x (not needed) or b (bad box).')
         verdict = _NAMELESS.get(answer.reply, Verdict.NAMED)
         return [mending.relabel_example(self._store, example, answer.name, verdict)]
 
@@ -88,7 +92,7 @@ class Memory:
         return examples
 
     def export(self, path: PathLike, format: str | None = None, *, task: str | None = None) -> int:
-        """Returns how many answers were written. `format` is lesson, folders, coco or csv."""
+        """As a lesson, folders, coco or csv. Returns how many examples or lines were written."""
         target = Path(path).expanduser().absolute()
         format = choose(
             "format", format or ("csv" if target.suffix.lower() == ".csv" else "lesson"), _FORMATS
@@ -98,6 +102,8 @@ class Memory:
             and target.exists()
         ):
             raise StorageError(f"{target} is part of the memory. Give another path.")
+        if target.is_file() and target.stat().st_size and not _is_an_export(target):
+            raise StorageError(f"{target} holds something else. Give another path, or remove it.")
         store, examples, runs = self._store, self.examples(task=task), self._runs(task, None)
         if format == "csv":
             return datasets.write_log(store, target, runs)
@@ -141,3 +147,12 @@ class Memory:
         if task is None and run is None:
             return self.runs()
         return mending.runs_of(self._store, task=task, run=run)
+
+
+def _is_an_export(path: Path) -> bool:
+    """Only an earlier lesson or log may be replaced."""
+    with path.open("rb") as file:
+        start = file.read(64)
+    return lesson.INDEX.encode() in start or start.startswith(
+        ",".join(datasets.LOG_COLUMNS[:4]).encode()
+    )

@@ -1,6 +1,5 @@
 """The lesson file: a ZIP of answers and their pictures, for another robot. Nothing is unpacked."""
 
-import lzma
 import math
 import re
 import zipfile
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from robot_tral.errors import RobotTralError, StorageError, TaskError
+from robot_tral.errors import RobotTralError, StorageError
 from robot_tral.memory.files import replacing
 from robot_tral.memory.merging import Imported, merge
 from robot_tral.memory.records import Example, Run, Task, Verdict
@@ -27,11 +26,19 @@ _MAX_INDEX_BYTES = 64_000_000
 _MAX_PICTURE_BYTES = 200_000_000
 # JPEG barely shrinks, so pictures that claim to unpack to far more than the file are a trap.
 _MAX_SWELLING = 50
-_INDEX = "lesson.json"
+INDEX = "lesson.json"
 _ID = re.compile("[0-9a-f]{32}")
 _READING_ERRORS = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, msgspec.MsgspecError, TaskError),
-    *(KeyError, ValueError, EOFError, RuntimeError, OSError, OverflowError),
+    zipfile.BadZipFile,
+    zlib.error,
+    msgspec.MsgspecError,
+    RobotTralError,
+    KeyError,
+    ValueError,
+    EOFError,
+    RuntimeError,
+    OSError,
+    OverflowError,
 )
 
 
@@ -49,7 +56,7 @@ def write_lesson(store: Store, path: Path, examples: list[Example], runs: list[R
         raise StorageError(f"A lesson holds at most {MAX_EXAMPLES:,} answers. Give --task.")
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         index = msgspec.json.encode(_Lesson(FORMAT, runs, examples))
-        archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
+        archive.writestr(INDEX, index, zipfile.ZIP_DEFLATED)
         for example in {example.picture: example for example in examples}.values():
             archive.writestr(_member(example), store.jpeg(example))
 
@@ -79,7 +86,7 @@ def import_lesson(store: Store, path: Path, progress: Progress) -> Imported:
 
 
 def _read_index(archive: zipfile.ZipFile, path: Path) -> _Lesson:
-    index = _read(archive, _INDEX, _MAX_INDEX_BYTES)
+    index = _read(archive, INDEX, _MAX_INDEX_BYTES)
     if msgspec.json.decode(index, type=_Version).format > FORMAT:
         raise StorageError(f"{path} was written by a newer release. Upgrade robot-tral.")
     lesson = msgspec.json.decode(index, type=_Lesson)
@@ -137,7 +144,7 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     except StorageError:
         raise
-    except (*_READING_ERRORS, RobotTralError) as error:
+    except _READING_ERRORS as error:
         raise _faulty(path, " ".join(str(error).split()).strip('".')[:200]) from error
 
 

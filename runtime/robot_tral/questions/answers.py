@@ -28,7 +28,12 @@ class Reply(Enum):
     QUIT = "q"
 
 
-_KEYS = {word: Reply(key) for word, key in ANSWER_KEYS.items()}
+_KEYS = {
+    **{word: Reply(key) for word, key in ANSWER_KEYS.items()},
+    **dict.fromkeys(("yeah", "yep", "yup", "correct", "that's right"), Reply.YES),
+    **dict.fromkeys(("nope", "wrong", "incorrect"), Reply.NO),
+    **dict.fromkeys(("not sure", "i don't know", "don't know", "no idea", "dunno"), Reply.SKIP),
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ def parse_answer(line: str) -> Answer:
         return Answer(reply)
     if _YES_AND_MORE.match(text):
         raise AnswerError("Type y alone if the guess is right, or else the name alone.")
+    if _CORRECTION.sub("", text).casefold().startswith("not "):
+        raise AnswerError("Type n if the guess is wrong, or else say what it is.")
     try:
         if text.startswith("+"):
             return Answer(Reply.NEEDED, checked_name(text[1:]))

@@ -26,8 +26,8 @@ _RELATIONS = {
 _EDGES = {
     "left": (0, 1, "leftmost"),
     "right": (0, -1, "rightmost"),
-    "top": (1, 1, "highest"),
-    "bottom": (1, -1, "lowest"),
+    "top": (1, 1, "topmost"),
+    "bottom": (1, -1, "bottommost"),
 }
 _ORDINALS = ("second", "third", "fourth")
 
@@ -93,8 +93,9 @@ class Reference(NamedTuple):
             return joiner.join(clue.words for clue in self.clues if clue.slot == slot)
 
         parts = (said("rank"), said("colour"), said("shape"), "object", said("order"))
-        places = (said("relation", " and "), said("region"))
-        return " ".join(filter(None, ("the", *parts, *places)))
+        # The region comes first, or it would seem to be the anchor's.
+        places = ", ".join(filter(None, (said("region"), said("relation", " and "))))
+        return " ".join(filter(None, ("the", *parts, places)))
 
 
 def unambiguity(fits: int) -> float:
@@ -122,7 +123,7 @@ class Scene:
 
     def clearest(self, subject: int) -> Reference:
         """The least context that singles it out, or else the context that comes closest."""
-        clues = self._clues(subject)
+        clues = [*self._clues(subject), *self._broad_regions(subject)]
         options = [*self._mixes([*clues, *self._extremes(subject)]), *self._counted(subject, clues)]
         anything = Reference((), max(len(self.things), 2), math.inf)
         return max(
@@ -193,6 +194,20 @@ class Scene:
         own, areas = self.things[subject].area, list(enumerate(t.area for t in self.things))
         yield Clue("rank", "largest", _mask(i for i, a in areas if a * _RATIO >= own), 1.6, True)
         yield Clue("rank", "smallest", _mask(i for i, a in areas if a <= own * _RATIO), 1.7, True)
+
+    def _broad_regions(self, subject: int) -> Iterator[Clue]:
+        """For a subject on the border between two of the nine."""
+        for edge, (axis, sign, _) in _EDGES.items():
+            depths = list(enumerate(sign * (0.5 - thing.centre[axis]) for thing in self.things))
+            if depths[subject][1] > _MARGIN:
+                fitting = _mask(i for i, depth in depths if depth > -_MARGIN)
+                unsure = _mask(i for i, depth in depths if abs(depth) <= _MARGIN)
+                yield Clue(
+                    "region", f"in the {edge} half of the scene", fitting, 1.2, False, unsure
+                )
+        gaps = [self._distance(thing.centre, (0.5, 0.5)) for thing in self.things]
+        near = _mask(i for i, gap in enumerate(gaps) if gap <= _RATIO * gaps[subject])
+        yield Clue("region", "nearest to the centre of the scene", near, 1.8, True)
 
     def _spots(self, subject: int) -> Iterator[Reference]:
         """The last resort in clutter: a point of a coarse grid, on or beside the subject."""

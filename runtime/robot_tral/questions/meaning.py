@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from PIL import ImageColor
+
 from robot_tral.errors import AnswerError
 from robot_tral.learning.heads import Head
 from robot_tral.memory.records import Example, Verdict
@@ -15,7 +17,11 @@ def interpret(answer: Answer, asked: Example, head: Head) -> Example:
     if asked.kind != "object":
         if answer.reply is not Reply.NAME or answer.name is None:
             raise AnswerError(f"Type a word for its {asked.kind}, or s to skip.")
-        return replace(asked, name=answer.name.lower())
+        word = answer.name.lower()
+        is_an_object = head.labeller.column(word) is not None or word in head.other_names
+        if asked.kind == "colour" and is_an_object and word not in ImageColor.colormap:
+            raise AnswerError(f'"{word}" is an object. Type a word for its colour, or s to skip.')
+        return replace(asked, name=word)
     if answer.reply is Reply.YES:
         return replace(asked, verdict=Verdict.NAMED, name=asked.guess)
     if answer.reply is Reply.NO:

@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from robot_tral.depth import Depth
+from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
 from robot_tral.sources import messages
@@ -34,7 +34,7 @@ class Camera:
         self._depths: deque[Any] = deque(maxlen=_KEPT_DEPTHS)
         self._depth_came = threading.Condition()
         self._info: Any = None
-        self._depth_fault = ""
+        self._depth_faults: set[str] = set()
         kind = CompressedImage if self.topic.endswith("/compressed") else Image
         self._subscribe(kind, topic, lambda image: self.feed.offer(partial(self._frame, image)))
 
@@ -55,9 +55,10 @@ class Camera:
         try:
             depth = self._depth_at(time, picture.size)
         except SourceError as error:
-            if str(error) != self._depth_fault:
+            if str(error) not in self._depth_faults:
+                self._depth_faults.add(str(error))
                 self._progress.note(str(error))
-            depth, self._depth_fault = None, str(error)
+            depth = None
         return Frame(name, picture, time=time, depth=depth, header=image.header)
 
     def _depth_at(self, time: float, size: tuple[int, int]) -> Depth | None:
@@ -67,15 +68,21 @@ class Camera:
             return messages.seconds(message) - time
 
         with self._depth_came:
-            if not self._depths or (info := self._info) is None:
+            if not self._depths:
                 return None
             if gap(self._depths[-1]) > -1:
                 self._depth_came.wait_for(
                     lambda: gap(self._depths[-1]) > -0.01, _DEPTH_WAIT_SECONDS
                 )
             nearest = min(self._depths, key=lambda message: abs(gap(message)))
+        if (info := self._info) is None:
+            raise SourceError("Depth has come but no camera_info, so positions are 0. Remap it.")
         if abs(gap(nearest)) > _SAME_MOMENT_SECONDS:
-            return None
+            raise SourceError(
+                "Some images have no depth with a stamp within 50 ms, so their positions are 0. "
+                "Check that depth is synchronised and arrives."
+            )
         across, down = size[0] / (info.width or size[0]), size[1] / (info.height or size[1])
         fx, _, cx, _, fy, cy, *_ = map(float, info.k)
-        return Depth(messages.depth_of(nearest), fx * across, fy * down, cx * across, cy * down)
+        depth = Depth(messages.depth_of(nearest), fx * across, fy * down, cx * across, cy * down)
+        return checked_depth(depth, size)

@@ -96,7 +96,9 @@ class _Node:
     def run(self) -> None:
         get = self._get
         self._robot = Robot(
-            *(get("models") or None, get("memory") or None, self._log),
+            get("models") or None,
+            get("memory") or None,
+            self._log,
             device=get("device") or None,
             threads=get("threads") or None,
         )
@@ -183,7 +185,10 @@ class _Node:
                 self._change_task(msgspec.json.decode(message.data, type=_Request))
             else:
                 self._change_task(self._request(message.data, "", self._get("budget")))
-        except (RobotTralError, msgspec.MsgspecError) as error:
+        except msgspec.MsgspecError as error:
+            fix = 'Send its text, or {"task": "...", "objects": ["cup"], "budget": 0}.'
+            self._topics.emit(event="error", message=f"The task cannot be read ({error}). {fix}")
+        except RobotTralError as error:
             self._topics.emit(event="error", message=str(error))
 
     def _on_parameters(self, parameters: Sequence[Any]) -> Any:

@@ -100,17 +100,18 @@ def _open_named(source: PathLike | int, request: _Request) -> Source:
         from robot_tral.sources import streams
 
         return streams.from_url(text.strip(), progress, sampled=request.sampled)
-    raise SourceError(f"{without_passwords(text)} does not exist. {_CHOICES}")
+    hint = " A ROS topic is ros:/TOPIC." if re.fullmatch(r"/[\w/]*image[\w/]*", text) else ""
+    raise SourceError(f"{without_passwords(text)} does not exist. {_CHOICES}{hint}")
 
 
 def _open_path(path: Path, request: _Request) -> Source:
     progress = request.progress
-    if _is_bag(path):
+    if bag := _bag_at(path):
         if not (find_spec("rosbags") and find_spec("mcap")):
             raise SourceError('Bags need the `bags` extra. Run: pip install ".[bags]"')
         from robot_tral.sources import bags
 
-        return bags.from_bag(path, request.topic, progress, sampled=request.sampled)
+        return bags.from_bag(bag, request.topic, progress, sampled=request.sampled)
     if request.topic:
         raise SourceError(f"{path} is not a bag, so it has no topics. Leave out --topic.")
     if path.is_dir():
@@ -126,12 +127,18 @@ def _open_path(path: Path, request: _Request) -> Source:
     return streams.from_device(path, progress)
 
 
-def _is_bag(path: Path) -> bool:
-    if path.is_dir():
-        return (path / "metadata.yaml").is_file() and any(
-            (*path.glob("*.db3*"), *path.glob("*.mcap*"))
-        )
-    return path.suffix.lower() in _BAG_SUFFIXES
+def _bag_at(path: Path) -> Path | None:
+    folder = path.parent if path.name == "metadata.yaml" else path
+    if not folder.is_dir():
+        return path if path.suffix.lower() in _BAG_SUFFIXES else None
+    parts = [*folder.glob("*.db3*"), *folder.glob("*.mcap*")]
+    if parts and (folder / "metadata.yaml").is_file():
+        return folder
+    # A recording that was cut off has no metadata, and is named after its folder.
+    own = [
+        part for part in parts if part.stem.startswith(folder.name) and part.suffix in _BAG_SUFFIXES
+    ]
+    return own[0] if len(own) == 1 else None
 
 
 def _turned(source: Source, degrees: int) -> Generator[Frame, None, None]:

@@ -1,11 +1,11 @@
-"""A slot for the newest frame. A slow reader gets that one, never a backlog."""
+"""A slot for the newest frame. A slow reader gets that one: never a backlog, nor a stale one."""
 
 import threading
 import time as clock
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
-from robot_tral.depth import Depth
+from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
@@ -37,7 +37,8 @@ class Feed:
     ) -> None:
         """The pixels are copied, so the buffer may be used again. `time` defaults to now."""
         picture, captured = as_picture(frame), clock.time() if time is None else time
-        depth = depth and replace(depth, values=depth.values.copy())
+        if depth := checked_depth(depth, picture.size):
+            depth = replace(depth, values=depth.values.copy())
         self.offer(lambda name: Frame(name, picture, time=captured, depth=depth))
 
     def offer(self, make: Callable[[str], Frame]) -> None:
@@ -67,14 +68,19 @@ class Feed:
                 is_interrupted.set()
                 self._changed.notify_all()
 
-        return Source(self._frames(is_interrupted), is_live=True, interrupt=interrupt)
+        return Source(
+            self._frames(is_interrupted, clock.monotonic()), is_live=True, interrupt=interrupt
+        )
 
-    def _frames(self, is_interrupted: threading.Event) -> Generator[Frame, None, None]:
+    def _frames(
+        self, is_interrupted: threading.Event, opened: float
+    ) -> Generator[Frame, None, None]:
         last, dropped = None, 0
         while offer := self._next(last, is_interrupted):
             dropped += offer.number - last.number - 1 if last else 0
-            last = offer
-            if frame := self._take(offer):
+            # Loading the models must not make the one frame that was just pushed too old.
+            age, last = (clock.monotonic() if last else opened) - offer.arrived, offer
+            if (age < STALL_SECONDS or self.has_ended) and (frame := self._take(offer)):
                 yield replace(frame, dropped=dropped)
             else:
                 dropped += 1
@@ -93,7 +99,7 @@ class Feed:
 
 
 class WatchedFeed(Feed):
-    """A camera's feed. It says when frames stop, and withholds one that has gone stale."""
+    """A camera's feed. It says when frames stop, and passes over one that cannot be read."""
 
     def __init__(self, name: str, progress: Progress) -> None:
         super().__init__(name)

@@ -144,7 +144,8 @@ def _upright_rgb(picture: Image.Image) -> Image.Image:
     picture = ImageOps.exif_transpose(picture) or picture
     if picture.mode.startswith(("I", "F")):  # Pillow clips deep grey where it should scale.
         levels = np.asarray(picture)
-        levels = levels * 255 if picture.mode == "F" else levels >> 8
+        bits = 12 if levels.max() < 4096 else 16  # Cameras put 12 bits in a 16-bit file.
+        levels = levels * 255 if picture.mode == "F" else levels >> bits - 8
         picture = Image.fromarray(levels.clip(0, 255).astype(np.uint8))
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")

@@ -1,5 +1,6 @@
 """What FFmpeg reads live: V4L2 cameras, named pipes, and RTSP and HTTP streams."""
 
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -18,10 +19,12 @@ from robot_tral.sources.passwords import without_passwords
 from robot_tral.sources.video import from_container, upright_picture
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
-_NON_BLOCKING = 0x4  # AVFMT_FLAG_NONBLOCK
+# AVFMT_FLAG_NONBLOCK, which has no name as an option. No timeout interrupts a blocking V4L2 read.
+_NON_BLOCKING = {"fflags": "+4"}
+_USER_AND_PASSWORD = re.compile(r"[^/:]*:(?!\d+/)")  # As against a host and port.
 _OPEN_SECONDS = 5
 _START_SECONDS = 5
-_QUICK_START = {"analyzeduration": "200000", "flags": "low_delay"}
+_QUICK_START = {"analyzeduration": "200000"}
 _NETWORK = {"protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls,http,https,httpproxy", **_QUICK_START}
 _NETWORK_FIX = "Check the address, user and password, and that the camera is on."
 
@@ -34,10 +37,15 @@ def from_device(path: Path, progress: Progress) -> Source:
         av.open,
         str(next(links, path.absolute())),
         format="v4l2" if is_camera else None,
-        options={"protocol_whitelist": "file", **_QUICK_START},
+        options={
+            "protocol_whitelist": "file",
+            **_QUICK_START,
+            **(_NON_BLOCKING if is_camera else {}),
+        },
+        timeout=(_OPEN_SECONDS, None) if is_camera else None,
     )
     fix = "Check its cable, that you are in the video group, and that no other program has it."
-    pictures = partial(_pictures, connect, may_end=not is_camera, polls=is_camera)
+    pictures = partial(_pictures, connect, may_end=not is_camera, may_pause=True)
     return keep_open(str(path), pictures, fix, progress)
 
 
@@ -48,11 +56,8 @@ def from_url(url: str, progress: Progress, *, sampled: bool) -> Source:
             f"{name} is not an RTSP or HTTP address. Give one, a path, or a GStreamer pipeline."
         )
     login, at, place = rest.rpartition("@")
-    if (
-        ":" in login.partition("/")[0]
-        and not login.partition("/")[0].rpartition(":")[2].isdecimal()
-    ):
-        login = quote(login, safe=":%")  # People type passwords as they are.
+    if _USER_AND_PASSWORD.match(login):  # People type passwords as they are, @ and # included.
+        login = quote(login, safe=":%")
     options = _NETWORK | ({"rtsp_transport": "tcp"} if scheme.startswith("rtsp") else {})
     address = f"{scheme}://{login}{at}{place}"
 
@@ -74,15 +79,13 @@ def from_url(url: str, progress: Progress, *, sampled: bool) -> Source:
 
 
 def _pictures(
-    connect: Callable[[], InputContainer], *, may_end: bool = False, polls: bool = False
+    connect: Callable[[], InputContainer], *, may_end: bool = False, may_pause: bool = False
 ) -> Pictures:
     try:
         with connect() as container:
             if not container.streams.video:
                 raise BrokenStreamError("it holds no video")
-            if polls:  # No timeout can interrupt a blocking read from a V4L2 driver.
-                container.flags |= _NON_BLOCKING
-            yield from _decode(container, may_pause=may_end or polls)
+            yield from _decode(container, may_pause=may_pause)
     except (av.FFmpegError, ValueError) as error:
         raise BrokenStreamError(_cause(error)) from None  # FFmpeg's own error holds the address.
     if not may_end:

@@ -92,8 +92,17 @@ class Asker:
         numbered = tuple((other, self._lookout.best_view(other)[1]) for other in others)
         marks = tuple(Mark(n, view.boxes[other.track]) for n, other in enumerate(others, 1))
         question = Question(
-            *(number, budget, text, view.frame, blank.box, guess),
-            *(float(confidence) if guess else 0, picture, kind, marks, is_present),
+            number=number,
+            budget=budget,
+            text=text,
+            frame=view.frame,
+            box=blank.box,
+            guess=guess,
+            confidence=float(confidence) if guess else 0,
+            picture=picture,
+            kind=kind,
+            others=marks,
+            in_view=is_present,
         )
         return Turn(candidate, view, features, jpeg, blank, text, numbered), question
 
@@ -121,10 +130,12 @@ class Asker:
     def _wording(self, setting: Setting, subject: Candidate, kind: Kind, is_present: bool) -> str:
         if self._lookout.is_live and not is_present:
             return f"I saw this earlier. {wording(kind, 'the outlined object')}"
-        if kind != "object" and subject in setting.objects and (label := setting.label(subject)):
+        if kind != "object" and (label := setting.label(subject)):
             return wording(kind, with_article(label))
         reference = setting.reference(subject, leaving_out=kind)
         text = wording(kind, reference.words if reference else "the outlined object")
+        if kind != "object" and (name := setting.name(subject)):
+            text = text.replace(" object", f" {name}", 1)
         leads = [] if is_present else ["in this earlier picture"]
         if self._manner.is_facing and reference and ("left" in text or "right" in text):
             leads.append("as you face me")

@@ -30,7 +30,9 @@ def obey(teaching: Teaching, line: str) -> Obeyed | None:
         return None
     verb, names = command[1].lower(), command[2]
     if verb not in VERBS or not names:
-        raise AnswerError("That is no command. Type /add NAME, /drop NAME or /show NAME.")
+        raise AnswerError(
+            "A command needs a known verb and a name. Type /add NAME, /drop NAME or /show NAME."
+        )
     if verb == "show":
         return Obeyed(*teaching.show(names))
     (teaching.add if verb == "add" else teaching.drop)(names)

@@ -1,10 +1,12 @@
 """Turn a source's frames into candidates. A camera is watched even while a question waits."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
 
 from robot_tral.arrays import Array
+from robot_tral.boxes import in_shares
 from robot_tral.learning.candidates import Candidate, Candidates, View
 from robot_tral.learning.heads import Head
 from robot_tral.perception.perceiver import Eye, Sighting
@@ -12,6 +14,8 @@ from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 
 _CURRENT_SECONDS = 3
+_DETECTION_SECONDS = 2
+_NEW_SECONDS = 15
 _POLL_SECONDS = 0.1
 _WATCH_SECONDS = 0.1
 
@@ -21,7 +25,6 @@ class Lookout:
         self, source: Source, eye: Eye, candidates: Candidates, head: Callable[[], Head]
     ) -> None:
         self.is_live, self.whole_frame = source.is_live, eye.whole_frame
-        self.runs_by_itself = source.interrupt is not None
         self.lock = threading.Condition()
         """Hold it to use the candidates or the head."""
         self._source, self._eye, self._candidates, self._head = source, eye, candidates, head
@@ -51,7 +54,7 @@ class Lookout:
 
     def look_on(self) -> bool:
         """Take a live source's next frame, or wait a moment for one. False once it has ended."""
-        if not self.runs_by_itself:
+        if self._source.interrupt is None:
             if frame := next(self._source.frames, None):
                 self._look(frame)
             return frame is not None
@@ -64,9 +67,27 @@ class Lookout:
                 raise self._error
             return not self._has_ended
 
-    def in_view(self) -> list[Candidate]:
-        sightings = self._latest[1] if self._latest and self.is_seeing else []
-        return list(filter(None, (self._candidates.by_track.get(s.track) for s in sightings)))
+    def held_up(self) -> Candidate | None:
+        """The object in view that has just appeared, is large, and is near the middle."""
+        until = time.monotonic() + (_DETECTION_SECONDS if self._source.interrupt else 0)
+        while self.is_live and self.look_on() and time.monotonic() < until:
+            pass
+        with self.lock:
+            if self._latest is None or not self.is_seeing:
+                return None
+            (frame, sightings, _), by_track = self._latest, self._candidates.by_track
+
+            def prominence(sighting: Sighting) -> tuple[bool, float]:
+                x1, y1, x2, y2 = in_shares(sighting.box, frame.size)
+                candidate, closeness = (
+                    by_track[sighting.track],
+                    1 - math.hypot(x1 + x2 - 1, y1 + y2 - 1) / 2,
+                )
+                is_new = candidate.first_frame > 1 and until - candidate.appeared < _NEW_SECONDS
+                return is_new, closeness**2 * math.sqrt((x2 - x1) * (y2 - y1))
+
+            held = max((s for s in sightings if s.track in by_track), key=prominence, default=None)
+            return by_track[held.track] if held else None
 
     def best_view(self, candidate: Candidate) -> tuple[View, Array, bool]:
         """The present one if it is in view, or else the clearest; its features; and which it is."""

@@ -40,6 +40,8 @@ class Review:
 
     def __init__(self, knowledge: Knowledge, tasks: tuple[Task, ...], top: int | None) -> None:
         self._store = knowledge.store
+        classes = (known.name for known in self._store.contents().classes)
+        self.names = tuple(dict.fromkeys([*(n for task in tasks for n in task.objects), *classes]))
         doubts = [doubt for task in tasks for doubt in _doubts(knowledge, task)]
         count = math.ceil(_SHARE * len(doubts)) if top is None else top
         unreviewed = (doubt for doubt in doubts if not doubt.example.reviewed)
@@ -57,8 +59,14 @@ class Review:
             thought = doubt.guess if doubt.confidence > 0.5 else f"something else, or {doubt.guess}"
             text = f'You said "{example.describe()}". I think: {thought}. What is it?'
             yield Question(
-                *(self._place, len(self.doubts), text, example.frame, example.box),
-                *(doubt.guess, doubt.confidence, picture),
+                number=self._place,
+                budget=len(self.doubts),
+                text=text,
+                frame=example.frame,
+                box=example.box,
+                guess=doubt.guess,
+                confidence=doubt.confidence,
+                picture=picture,
                 in_view=False,
             )
 

@@ -6,6 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
+from robot_tral.boxes import in_shares
 from robot_tral.learning.candidates import Candidate, Candidates, View
 from robot_tral.learning.learner import Learner
 from robot_tral.learning.lexicon import feature_points
@@ -62,7 +63,7 @@ class Setting:
 
         self._aspect, self._things = view.size[0] / view.size[1], []
         for index, (box, name) in enumerate(zip(boxes, self.names, strict=True)):
-            x1, y1, x2, y2 = (at / side for at, side in zip(box, view.size * 2, strict=True))
+            x1, y1, x2, y2 = in_shares(box, view.size)
             self._things.append(
                 Thing(
                     (1 - x2, y1, 1 - x1, y2) if is_facing else (x1, y1, x2, y2),
@@ -77,7 +78,10 @@ class Setting:
 
     def label(self, candidate: Candidate) -> str | None:
         """Its name, if that alone singles it out."""
-        return self._things[self.objects.index(candidate)].label
+        return dict(zip(self.objects, (t.label for t in self._things), strict=True)).get(candidate)
+
+    def name(self, candidate: Candidate) -> str | None:
+        return dict(zip(self.objects, self.names, strict=True)).get(candidate)
 
     def reference(self, subject: Candidate, leaving_out: Kind = "object") -> Reference | None:
         """None if no words single it out."""

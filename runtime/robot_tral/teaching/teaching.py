@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from robot_tral.errors import AnswerError, SourceError, StorageError, TaskError
-from robot_tral.learning.candidates import Candidate, Candidates
+from robot_tral.learning.candidates import Candidates
 from robot_tral.learning.heads import Head
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.learner import Learner, Method
@@ -30,8 +30,6 @@ from robot_tral.teaching.lookout import Lookout
 
 _FINITE_CAPACITY = 100_000
 _LIVE_CAPACITY = 2_000
-_SHOWING_SECONDS = 2
-_JUST_APPEARED_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -151,14 +149,10 @@ class Teaching:
 
     def show(self, name: str) -> tuple[Outcome, Question]:
         """Learn the object that is being held up as `name`. Also returns which one was taken."""
-        answer, until = parse_answer(f"+{name}"), time.monotonic() + _SHOWING_SECONDS
-        while self._lookout.is_live and self._lookout.look_on() and time.monotonic() < until:
-            if not self._lookout.runs_by_itself:
-                break
+        answer, candidate = parse_answer(f"+{name}"), self._lookout.held_up()
+        if candidate is None:
+            raise AnswerError("I see nothing now. Hold it up to a live camera, and try again.")
         with self._lookout.lock:
-            if not (in_view := self._lookout.in_view()):
-                raise AnswerError("I see nothing now. Hold it up to a live camera, and try again.")
-            candidate = max(in_view, key=self._prominence)
             view, features, _ = self._lookout.best_view(candidate)
             picture = read_picture(view.picture)
             blank = self._asker.blank(candidate, view, jpeg := to_jpeg(picture), "")
@@ -246,15 +240,6 @@ class Teaching:
     def _may_ask(self) -> bool:
         return self.asked < self.budget and not self.was_stopped
 
-    def _prominence(self, candidate: Candidate) -> tuple[bool, float]:
-        """What is held up has just appeared, near the middle, and large."""
-        view = self._lookout.best_view(candidate)[0]
-        box = view.boxes[candidate.track]
-        x1, y1, x2, y2 = (at / side for at, side in zip(box, view.size * 2, strict=True))
-        is_new = time.monotonic() - candidate.appeared < _JUST_APPEARED_SECONDS
-        closeness = 1 - math.hypot(x1 + x2 - 1, y1 + y2 - 1) / 2
-        return is_new and candidate.first_frame > 1, closeness**2 * math.sqrt((x2 - x1) * (y2 - y1))
-
     def _settle(self, answer: Answer, turn: Turn) -> Example | None:
         with self._lookout.lock:
             example = None if answer.reply is Reply.SKIP else self._save(answer, turn)
@@ -277,8 +262,14 @@ class Teaching:
             change.add_run(replace(self._run, task=self.task))  # It may have been forgotten since.
             change.log(
                 Exchange(
-                    *(self._run.id, blank.id, blank.kind, turn.text, blank.guess, answer.line),
-                    *(blank.asked_at, seconds),
+                    run=self._run.id,
+                    example=blank.id,
+                    kind=blank.kind,
+                    question=turn.text,
+                    guess=blank.guess,
+                    answer=answer.line,
+                    asked_at=blank.asked_at,
+                    seconds=seconds,
                 )
             )
             if example:
