@@ -95,9 +95,7 @@ class ConsoleTeacher:
             shutil.get_terminal_size().columns - 1,
             f"{question.number}/{question.budget}  ",
         )
-        levels = sorted(self._teaching.report().levels.items(), key=lambda pair: pair[1] == 3)
-        standing = "  ".join(f"{name} [{'#' * level:-<3}]" for name, level in levels)
-        say(standing if len(standing) <= width else f"{standing[: width - 4]} ...")
+        say(_standing(self._teaching.report().levels, width))
         for line in textwrap.wrap(
             number + question.text, max(width, 20), subsequent_indent=" " * len(number)
         ):
@@ -220,6 +218,16 @@ class ConsoleTeacher:
             except AnswerError:
                 pass
             say("Type y or n, or u to take the answer back.")
+
+
+def _standing(levels: dict[str, int], width: int) -> str:
+    """If they do not all fit, the least known objects come first."""
+    bars = {name: f"{name} [{'#' * level:-<3}]" for name, level in levels.items()}
+    if len(line := "  ".join(bars.values())) <= width:
+        return line
+    return (
+        "  ".join(bars[name] for name in sorted(bars, key=levels.__getitem__))[: width - 4] + " ..."
+    )
 
 
 def _as_answer(line: str | None, blank: Reply | None) -> Answer:
