@@ -153,7 +153,7 @@ def test_the_python_example(models):
 def test_answers_with_old_line_ends_in_a_bare_locale(models, crops, monkeypatch):
     for name, value in (("LC_ALL", "C"), ("PYTHONUTF8", "0"), ("PYTHONCOERCECLOCALE", "0")):
         monkeypatch.setenv(name, value)
-    lesson = ("run", "--task", "t", "--objects", "bowl", "--source", crops, "--whole-frame")
+    lesson = ("run", "--task", "t", "--objects", "bôwl", "--source", crops, "--whole-frame")
     events(*lesson, "--budget", 3, typed="Yep\rI don't know\r+crème\r")
-    assert [known["name"] for known in events("memory", "list")[0]["classes"]] == ["bowl", "crème"]
+    assert [known["name"] for known in events("memory", "list")[0]["classes"]] == ["bôwl", "crème"]
     assert "cr" in robot_tral("memory", "list").stdout

@@ -1,5 +1,6 @@
 """Object and task names as people type them."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -21,11 +22,13 @@ ANSWER_KEYS = {
 
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O[@-~]|[_P\]].*?(?:\x1b\\|\a))")
+_UNDECODED = re.compile("[\udc80-\udcff]+")  # Arguments' UTF-8 bytes, under an ASCII locale.
 _ARTICLE = re.compile(r"^(?:a|an|the) (?=\S{2})", re.IGNORECASE)
 
 
 def tidy(text: str) -> str:
     """One line of printable text, without what arrow keys and terminal replies leave behind."""
+    text = _UNDECODED.sub(lambda found: os.fsencode(found[0]).decode(errors="ignore"), text)
     text = unicodedata.normalize("NFC", _ESCAPE_SEQUENCE.sub("", text)).translate(_QUOTES)
     return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
 
