@@ -1,9 +1,10 @@
 """Time from an answer to the next question, and peak memory, with a large pool.
 
-Usage: python benchmarks/answer_cost.py CANDIDATES [ANSWERS]
+Usage: python benchmarks/answer_cost.py CANDIDATES [ANSWERS] [live]
 
 The loop, the memory on disk and the loaded image models are real. The candidates are made up, by
 mixing the demo's objects with vocabulary embeddings, since looking at so many would take hours.
+With `live` they come as a stream, a question after every 100, which shows the store's bound.
 """
 
 import resource
@@ -13,6 +14,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from robot_tral import Box, Progress, Task
 from robot_tral.arrays import unit
@@ -54,7 +56,7 @@ class MadeUpObjects:
         ]
 
 
-def main(candidates, answers=500):
+def main(candidates, answers=500, is_live=False):
     engines, picture = Engines(), next(demo_pictures())
     with tempfile.TemporaryDirectory() as folder:
         cache = Cache(Path(folder))
@@ -66,13 +68,18 @@ def main(candidates, answers=500):
         )
         eye = MadeUpObjects(np.concatenate([sighting.features for sighting in seen]), texts)
         frame = Frame("made up", picture, to_jpeg(picture))
-        source = Source(frame for _ in range(candidates // OBJECTS_IN_A_FRAME))
+        frames = (frame for _ in range(candidates // OBJECTS_IN_A_FRAME))
+        source = Source(frames, is_live=is_live)
         knowledge = Knowledge(Store(Path(folder)), cache, texts, models, Progress())
         method = Method(STRATEGIES["default"], HEADS["default"], answers + TIMED_ANSWERS, 0)
         teaching = Teaching(knowledge, TASK, source, eye, method, Manner(), Progress())
         lines, moments = ["y", "y", "x", *(f"x {e.name}" for e in texts.entries[:20:10])], []
         for question in teaching:
             moments.append(time.perf_counter())
+            for _ in range(9 * is_live):
+                teaching._lookout.look_on()
+            if is_live and question.number % 20 == 0:
+                print(f"{eye.count} objects: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
             teaching.answer(lines[question.number % len(lines)])
     waits = 1000 * np.diff(moments[answers:])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
@@ -81,4 +88,4 @@ def main(candidates, answers=500):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*(int(word) for word in sys.argv[1:] if word != "live"), is_live="live" in sys.argv)
