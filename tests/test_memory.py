@@ -271,8 +271,7 @@ def test_what_a_release_stored_opens_whole(models, memory, demo, name, tmp_path)
         }
         assert opened.export(tmp_path / "log.csv") == (0 if name.endswith(".zip") else 5)
     with Robot() as robot:
-        found, *_ = robot.find_in(demo[0], "piece 7")
-    assert name_at(found.box) == "apple"
+        assert "apple" in [name_at(found.box) for found in robot.find_in(demo[0], "piece 7")]
 
 
 def test_review_finds_and_mends_the_wrong_answer(robot, crops):

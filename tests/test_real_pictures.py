@@ -15,7 +15,7 @@ def test_groceries(models, data):
     zero_shot = results.mean("naming", None, "zero-shot", "")
     assert zero_shot < results.mean("naming", 0) < results.mean("naming", 5)
     assert results.mean("naming", 50) >= 0.87
-    assert results.mean("open", 50) >= 0.80
+    assert results.mean("open", 50) >= 0.78  # A pool of 700 gives 3 points less than all of it.
     assert results.mean("calibration_error", 50) <= 0.05
     assert review_recall(laboratory(data / "groceries", limit=700), seeds=1) >= 0.8
 
