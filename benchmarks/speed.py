@@ -28,7 +28,7 @@ from robot_tral.engines.loader import Engines
 from robot_tral.evaluation import metrics
 from robot_tral.perception.models import ImageModels, detector_logits
 from robot_tral.perception.pixels import to_pixels
-from robot_tral.sources.pictures import read_reduced
+from robot_tral.sources.pictures import read_frames
 from stock_clip import preprocess
 from teacher import ROBOT_TRAL, read_boxes, teach
 
@@ -66,7 +66,9 @@ def clip(data, model, stock):
     precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
 
     def ours(paths):
-        return engine.run(pixels=to_pixels([read_reduced(p, spec.size)[0] for p in paths], spec))[0]
+        threads = min(engines.threads, len(paths))
+        pictures = [frame.picture for frame in read_frames(paths, spec.size, threads)]
+        return engine.run(pixels=to_pixels(pictures, spec, threads))[0]
 
     def in_torch(paths):
         return unit(model.visual(torch.from_numpy(preprocess(paths))).numpy())

@@ -20,7 +20,7 @@ from robot_tral.engines.parity import least_cosine
 from robot_tral.perception.pixels import to_pixels
 from robot_tral.sources.pictures import read_picture
 from robot_tral_export import clip, convert, samples
-from robot_tral_export.int8 import quantise_weight
+from robot_tral_export.int8 import quantise_patches, quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
 from support import BREAKFAST, events, linked_copy, refusal, robot_tral, wait_until
 from teacher import ROBOT_TRAL
@@ -106,6 +106,16 @@ def test_int8_weights_cannot_saturate_sixteen_bits(seed):
     levels, steps = quantise_weight(weight)
     assert 255 * np.abs(levels[0::2].astype(int) + levels[1::2]).max() <= 32767
     assert np.all(np.abs(levels * steps - weight) <= 0.501 * steps)
+
+
+@given(st.integers(0, 1000))
+def test_patch_weights_cannot_saturate_and_their_errors_cancel(seed):
+    weight = np.random.default_rng(seed).uniform(-1, 1, (16, 16, 3, 8)).astype(np.float32)
+    levels, steps = quantise_patches(weight)
+    assert 255 * np.abs(levels[0::2].astype(int) + levels[1::2]).max() <= 32767
+    errors = (levels * steps).reshape(weight.shape) - weight
+    assert np.all(np.abs(errors) <= 2.01 * steps)
+    assert np.all(np.abs(errors.sum(axis=(0, 1))) <= 0.51 * steps)
 
 
 def test_an_interrupted_export_leaves_the_bundle_whole(copy, tmp_path):

@@ -48,7 +48,7 @@ def load_clip(source: str) -> Original:
     def embed(texts: Sequence[str]) -> Array:
         return np.asarray(model.encode_text(tokenize(list(texts)), normalize=True))
 
-    if _is_plain_vit(visual):
+    if _is_plain_vit(visual, size):
         graph = partial(image_graph, _vision_tower(visual, size), visual.proj.detach().numpy())
     else:
         graph = partial(traced_graph, visual, size, config["mean"], config["std"])
@@ -116,10 +116,11 @@ def _require_supported(source: str, name: str) -> None:
         )
 
 
-def _is_plain_vit(visual: Any) -> bool:
+def _is_plain_vit(visual: Any, size: int) -> bool:
     return (
         type(visual) is open_clip.transformer.VisionTransformer
         and visual.attn_pool is None
+        and size % visual.patch_size[0] == visual.patch_size[0] % 2 == 0
         and visual.pool_type == "tok"
         and isinstance(visual.ln_pre, torch.nn.LayerNorm)
         and len(visual.transformer.resblocks[0].state_dict()) == _TENSORS_PER_PLAIN_BLOCK

@@ -10,19 +10,30 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral_export.graph import Graph, integers
 from robot_tral_export.layers import FloatLayers
-from robot_tral_export.weights import Block, Linear, Norm, Transformer
+from robot_tral_export.weights import Block, Linear, Norm, Transformer, VisionTower
 
 _ZERO = np.uint8(128)
 _LEVELS = 127
 # A normalised and rotated token is close to a standard normal, so one step size fits all.
 _NORMED_STEP = np.float32(4.0 / _LEVELS)
-_MLP_ROTATION_WIDTH = 64
+_MLP_ROTATION_WIDTH = 16
 
 
 class Int8Layers(FloatLayers):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph, np.float32)
         self._mlp_rotation = _hadamard(_MLP_ROTATION_WIDTH)
+
+    def patches(self, pixels: str, tower: VisionTower) -> str:
+        """Pixels are 8-bit already, so they go in as they are, and the weights normalise them."""
+        graph, side = self.graph, tower.patches.shape[-1]
+        across = tower.size // side
+        bands = graph.reshape(pixels, -1, side, across, 3 * side)
+        x = graph.op("Transpose", bands, perm=[0, 2, 1, 3])
+        x = graph.reshape(x, -1, across**2, 3 * side**2)
+        weight = tower.patches.transpose(2, 3, 1, 0) / (255 * tower.std[:, None])
+        bias = (weight * (_ZERO - 255 * tower.mean[:, None])).sum(axis=(0, 1, 2))
+        return self._product(x, np.float32(1), quantise_patches(weight), bias)
 
     def transformer(
         self, x: str, model: Transformer, *, mask: str | None = None, first_only: bool = False
@@ -56,7 +67,7 @@ class Int8Layers(FloatLayers):
         return self.graph.op("QuantizeLinear", self.norm(x, norm), _NORMED_STEP, _ZERO)
 
     def _widening(self, x: str, linear: Linear) -> str:
-        return self._product(x, _NORMED_STEP, linear.weight, linear.bias)
+        return self._product(x, _NORMED_STEP, quantise_weight(linear.weight), linear.bias)
 
     def _block_output(self, x: str, linear: Linear) -> str:
         """Nothing bounds these inputs, so each token gets a step size of its own."""
@@ -65,7 +76,7 @@ class Int8Layers(FloatLayers):
         peak = op("Max", peak, np.float32(1e-6))
         step = np.float32(1 / _LEVELS)
         quantised = op("QuantizeLinear", op("Div", x, peak), step, _ZERO)
-        product = self._product(quantised, step, linear.weight)
+        product = self._product(quantised, step, quantise_weight(linear.weight))
         return op("Add", op("Mul", product, peak), linear.bias)
 
     def _mlp_output(self, x: str, linear: Linear) -> str:
@@ -78,8 +89,8 @@ class Int8Layers(FloatLayers):
     ) -> str:
         return self.graph.runtime_op("MultiHeadAttention", query, key, value, num_heads=heads)
 
-    def _product(self, x: str, step: np.float32, weight: Array, *bias: Array) -> str:
-        levels, steps = quantise_weight(weight)
+    def _product(self, x: str, step: np.float32, weight: tuple[Array, Array], *bias: Array) -> str:
+        levels, steps = weight
         return self.graph.runtime_op(
             "MatMulIntegerToFloat", x, levels, step, steps, _ZERO, np.int8(0), *bias
         )
@@ -95,6 +106,18 @@ def quantise_weight(weight: Array) -> tuple[Array, Array]:
     peaks = np.maximum(np.abs(weight).max(axis=0), pair_sums.max(axis=0))
     steps = (np.maximum(peaks, 1e-12) / _LEVELS).astype(np.float32)
     return np.round(weight / steps).astype(np.int8), steps
+
+
+def quantise_patches(weight: Array) -> tuple[Array, Array]:
+    """The same for weights of shape (row, column, channel, output).
+
+    Neighbouring pixels are alike, so plain rounding errors would add up. Rounding the running
+    sums makes them cancel, and moves a level by at most 2, for which room is left.
+    """
+    steps = quantise_weight(weight.reshape(-1, weight.shape[-1]))[1] * (_LEVELS / (_LEVELS - 3))
+    sums = np.round((weight / steps).cumsum(axis=0, dtype=float).cumsum(axis=1))
+    levels = np.diff(np.diff(sums, axis=0, prepend=0), axis=1, prepend=0)
+    return levels.reshape(-1, len(steps)).astype(np.int8), steps
 
 
 def _orthogonal(width: int) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral_export.graph import Graph
-from robot_tral_export.weights import Activation, Block, Linear, Norm, Transformer
+from robot_tral_export.weights import Activation, Block, Linear, Norm, Transformer, VisionTower
 
 
 class FloatLayers:
@@ -13,6 +13,17 @@ class FloatLayers:
     def __init__(self, graph: Graph, dtype: type[np.float16] | type[np.float32]) -> None:
         self.graph = graph
         self.dtype = dtype
+
+    def patches(self, pixels: str, tower: VisionTower) -> str:
+        """A token for each patch of uint8 pixels."""
+        graph, op = self.graph, self.graph.op
+        # TensorRT takes a uint8 input only when its first node is a Cast.
+        x = op("Transpose", graph.cast(pixels, np.float32), perm=[0, 3, 1, 2])
+        x = op("Sub", x, (255 * tower.mean).reshape(3, 1, 1))
+        x = op("Mul", x, (1 / (255 * tower.std)).reshape(3, 1, 1))
+        x = op("Conv", self.narrow(x), self.weight(tower.patches), strides=tower.patches.shape[2:])
+        by_channel = graph.reshape(self.widen(x), 0, tower.transformer.width, -1)
+        return op("Transpose", by_channel, perm=[0, 2, 1])
 
     def transformer(
         self, x: str, model: Transformer, *, mask: str | None = None, first_only: bool = False

@@ -13,7 +13,7 @@ from robot_tral.tasks.library import library_sentences
 from robot_tral.tasks.vocabulary import vocabulary
 
 # Raise this when the graphs change, so that `export` replaces earlier ones.
-_GRAPH_REVISION = 1
+_GRAPH_REVISION = 2
 _CHECKPOINT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
 
 

@@ -22,15 +22,9 @@ def vision_layers(device: Device) -> FloatLayers:
 
 def vision_tokens(layers: FloatLayers, tower: VisionTower, *, first_only: bool) -> str:
     """Add the `pixels` input and the whole tower. Returns the normalised output tokens."""
-    graph, op, width = layers.graph, layers.graph.op, tower.transformer.width
+    graph, op = layers.graph, layers.graph.op
     pixels = graph.input("pixels", np.uint8, ["batch", tower.size, tower.size, 3])
-    # TensorRT takes a uint8 input only when its first node is a Cast.
-    x = op("Transpose", graph.cast(pixels, np.float32), perm=[0, 3, 1, 2])
-    x = op("Sub", x, (255 * tower.mean).reshape(3, 1, 1))
-    x = op("Mul", x, (1 / (255 * tower.std)).reshape(3, 1, 1))
-    patch = tower.patches.shape[2:]
-    x = op("Conv", layers.narrow(x), layers.weight(tower.patches), strides=patch)
-    x = op("Transpose", graph.reshape(layers.widen(x), 0, width, -1), perm=[0, 2, 1])
+    x = layers.patches(pixels, tower)
     # An empty first token takes the class embedding along with its position.
     positions = tower.positions.copy()
     positions[0] += tower.class_token

@@ -16,14 +16,17 @@ class _FromPixels(torch.nn.Module):
     def __init__(
         self,
         encoder: torch.nn.Module,
+        size: int,
         mean: Sequence[float],
         std: Sequence[float],
         dtype: torch.dtype,
     ) -> None:
         super().__init__()
         self.encoder = copy.deepcopy(encoder).to(dtype)
-        self.mean = 255 * torch.tensor(mean).reshape(3, 1, 1)
-        self.gain = 1 / (255 * torch.tensor(std).reshape(3, 1, 1))
+        # Whole planes, since ONNX Runtime is slow to broadcast over three interleaved channels.
+        plane = torch.full((3, size, size), 255.0)
+        self.mean = plane * torch.tensor(mean).reshape(3, 1, 1)
+        self.gain = 1 / (plane * torch.tensor(std).reshape(3, 1, 1))
         self.dtype = dtype
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
@@ -39,7 +42,7 @@ def traced_graph(
     """FP32 for the CPU, FP16 for the GPU."""
     dtype = torch.float32 if device == "cpu" else torch.float16
     program = torch.onnx.export(
-        _FromPixels(encoder, mean, std, dtype).eval(),
+        _FromPixels(encoder, size, mean, std, dtype).eval(),
         (torch.zeros(2, size, size, 3, dtype=torch.uint8),),
         input_names=["pixels"],
         output_names=["embedding"],

@@ -126,8 +126,14 @@ class Robot:
     ) -> Generator[Result, None, None]:
         """A result for each frame, for the last task taught unless told otherwise."""
         finder = self._finder(self._search(names, task, whole_frame, include_rejected, head))
-        side = self._engines.bundle.pixels("clip").size if whole_frame else None
-        frames = open_source(source, self._progress, topic=topic, rotate=rotate, least_side=side)
+        # Beside the detector, decoding takes no time worth saving.
+        engines = self._engines
+        side, threads = (
+            (engines.bundle.pixels("clip").size, engines.threads) if whole_frame else (None, 1)
+        )
+        frames = open_source(
+            source, self._progress, topic=topic, rotate=rotate, least_side=side, threads=threads
+        )
         self._sources.add(frames)
         return finder.results(frames)
 

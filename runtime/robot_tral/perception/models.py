@@ -88,7 +88,10 @@ class ImageModels:
         clip_spec, resnet_spec = self._bundle.pixels("clip"), self._bundle.pixels("resnet")
         for start in range(0, len(pictures), _BATCH):
             batch = slice(start, start + _BATCH)
-            pixels = {spec: to_pixels(pictures[batch], spec) for spec in {clip_spec, resnet_spec}}
+            pixels = {
+                spec: to_pixels(pictures[batch], spec, self._loader.threads)
+                for spec in {clip_spec, resnet_spec}
+            }
             features["clip"][batch] = self._run("clip", pixels[clip_spec])[0]
             features["resnet"][batch] = self._run("resnet", pixels[resnet_spec])[0]
         return features

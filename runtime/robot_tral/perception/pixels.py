@@ -1,6 +1,8 @@
 """Turn pictures into a graph's input, as the model's own preprocessing does."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -13,9 +15,11 @@ REDUCING_GAP = 2
 _FILTERS = {"bicubic": Image.Resampling.BICUBIC, "bilinear": Image.Resampling.BILINEAR}
 
 
-def to_pixels(pictures: Sequence[Image.Image], spec: PixelSpec) -> Array:
+def to_pixels(pictures: Sequence[Image.Image], spec: PixelSpec, threads: int = 1) -> Array:
     """RGB pictures as one uint8 array of shape (picture, row, column, channel)."""
-    return np.stack([np.asarray(_fit(picture, spec)) for picture in pictures])
+    with ThreadPoolExecutor(threads) as pool:
+        each = pool.map if min(threads, len(pictures)) > 1 else map
+        return np.stack([np.asarray(fitted) for fitted in each(partial(_fit, spec=spec), pictures)])
 
 
 def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:

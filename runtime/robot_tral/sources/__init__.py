@@ -40,6 +40,7 @@ class _Request:
     topic: str | None
     sampled: bool
     least_side: int | None
+    threads: int
 
 
 def open_source(
@@ -50,17 +51,19 @@ def open_source(
     rotate: int = 0,
     sampled: bool = False,
     least_side: int | None = None,
+    threads: int = 1,
 ) -> Source:
     """`rotate` is in degrees clockwise.
 
     With `sampled`, a recording yields only as many frames as teaching can use. With `least_side`,
-    a folder's pictures may be decoded at a reduced size, though no smaller than that.
+    a folder's pictures may be decoded at a reduced size, though no smaller than that. They are
+    decoded on `threads` threads.
     """
     if rotate % 90:
         raise SourceError(f"Cannot rotate by {rotate} degrees. Give 90, 180 or 270.")
     if source is None:
         source = f"ros:{topic}" if topic else first_colour_camera()
-    request = _Request(progress, topic, sampled, None if rotate else least_side)
+    request = _Request(progress, topic, sampled, None if rotate else least_side, threads)
     if isinstance(source, str | int | os.PathLike):
         opened = _open_named(source, request)
     elif isinstance(source, Feed):
@@ -115,7 +118,7 @@ def _open_path(path: Path, request: _Request) -> Source:
     if request.topic:
         raise SourceError(f"{path} is not a bag, so it has no topics. Leave out --topic.")
     if path.is_dir():
-        return pictures.from_folder(path, progress, request.least_side)
+        return pictures.from_folder(path, progress, request.least_side, request.threads)
     if path.is_file() and pictures.is_picture(path):
         return pictures.from_file(path)
 

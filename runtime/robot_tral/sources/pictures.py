@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Generator, Iterable, Sized
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,6 +23,7 @@ PictureLike: TypeAlias = Image.Image | Array
 MAX_PIXELS = 120_000_000
 MAX_ASPECT = 100
 MAX_FOLDER_PICTURES = 100_000
+_READ_AT_ONCE = 8
 # Pillow knows dozens more, some of which run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
 _DECODING_ERRORS = (
@@ -88,24 +90,46 @@ def from_file(path: Path) -> Source:
     return Source((frame for frame in frames), 1)
 
 
-def from_folder(folder: Path, progress: Progress, least_side: int | None = None) -> Source:
+def from_folder(
+    folder: Path, progress: Progress, least_side: int | None = None, threads: int = 1
+) -> Source:
     paths = list_pictures(folder, progress)
 
     def frames() -> Generator[Frame, None, None]:
         any_read = False
-        for path in paths:
-            try:
-                picture, size = read_reduced(path, least_side)
-            except SourceError as error:
-                if path is paths[-1] and not any_read:
-                    raise
-                progress.note(f"Skipped: {error}")
-            else:
+        for path, frame in zip(paths, read_frames(paths, least_side, threads), strict=True):
+            if isinstance(frame, Frame):
                 any_read = True
-                full_size = None if size == picture.size else size
-                yield Frame(str(path), picture, path.absolute(), full_size=full_size)
+                yield frame
+            elif path is paths[-1] and not any_read:
+                raise frame
+            else:
+                progress.note(f"Skipped: {frame}")
 
     return Source(frames(), len(paths))
+
+
+def read_frames(
+    paths: list[Path], least_side: int | None, threads: int
+) -> Generator[Frame | SourceError, None, None]:
+    def read(path: Path) -> Frame | SourceError:
+        try:
+            picture, size = read_reduced(path, least_side)
+        except SourceError as error:
+            return error
+        full_size = None if size == picture.size else size
+        return Frame(str(path), picture, path.absolute(), full_size=full_size)
+
+    if threads == 1:
+        yield from map(read, paths)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        for start in range(0, len(paths), _READ_AT_ONCE):
+            # Threads undo each other's warning filters, and this puts the caller's back.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                read_now = list(pool.map(read, paths[start : start + _READ_AT_ONCE]))
+            yield from read_now
 
 
 def from_memory(pictures: Iterable[PictureLike]) -> Source:
