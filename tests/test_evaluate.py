@@ -146,6 +146,8 @@ def test_bad_input_is_explained(models, folders, coco):
         ((folders, "--budgets", "ten"), "not a budget"),
         ((folders, "--error-rate", 10), "0.1 for 10%"),
         ((folders, "--heads", "deep"), "full-resnet"),
+        ((folders, "--seed", 2), "--seed is only for shapes"),
+        (("shapes", "--error-rate", 0.1), "--error-rate is only for a data set"),
     ]:
         assert cause in refusal("evaluate", *arguments)
 

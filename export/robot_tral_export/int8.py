@@ -87,6 +87,7 @@ class Int8Layers(FloatLayers):
     def attend(
         self, query: str, key: str, value: str, width: int, heads: int, mask: str | None
     ) -> str:
+        assert mask is None, "Only image towers run in INT8."
         return self.graph.runtime_op("MultiHeadAttention", query, key, value, num_heads=heads)
 
     def _product(self, x: str, step: np.float32, weight: tuple[Array, Array], *bias: Array) -> str:

@@ -17,9 +17,21 @@ if TYPE_CHECKING:
     from robot_tral.learning.heads import HeadMaker
 
 _FULL_RESNET = "full-resnet"
+_SHAPES_OPTIONS = ("scenes", "seed")
+_DATASET_OPTIONS = (
+    "test",
+    "objects",
+    "strategies",
+    "heads",
+    "budgets",
+    "seeds",
+    "error_rate",
+    "limit",
+)
 
 
 def evaluate(
+    context: typer.Context,
     dataset: Annotated[
         Path,
         typer.Argument(metavar="DATASET", help="Class folders, COCO boxes, CIFAR-10, or shapes."),
@@ -69,10 +81,12 @@ def evaluate(
     from robot_tral import evaluation
     from robot_tral.evaluation.plots import require_plotting
 
+    is_shapes = str(dataset) == "shapes" and not dataset.exists()
+    _refuse_idle_options(context, is_shapes)
     if save:
         require_plotting()
         save.mkdir(parents=True, exist_ok=True)
-    if str(dataset) == "shapes" and not dataset.exists():
+    if is_shapes:
         _evaluate_shapes(scenes, seed, save, json)
         return
     with closing(ShownProgress()) as progress:
@@ -100,6 +114,15 @@ def evaluate(
         results.write_csv(save)
         evaluation.plot_curves(results, save / "curves.png")
         tell(f"Wrote means.csv, scores.csv and curves.png to {save}.")
+
+
+def _refuse_idle_options(context: typer.Context, is_shapes: bool) -> None:
+    from robot_tral import EvaluationError
+
+    idle, owner = (_DATASET_OPTIONS, "a data set") if is_shapes else (_SHAPES_OPTIONS, "shapes")
+    for name in idle:
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+            raise EvaluationError(f"--{name.replace('_', '-')} is only for {owner}. Leave it out.")
 
 
 def _evaluate_shapes(scenes: int, seed: int, save: Path | None, json: bool) -> None:
