@@ -55,7 +55,7 @@ def agree_on_objects(task: str, objects: tuple[str, ...]) -> tuple[str, ...] | N
         try:
             objects = objects if word in ("?", "help") else edited_objects(objects, line)
         except TaskError as error:
-            say(str(error))
+            _say_wrapped(str(error))
 
 
 class ConsoleTeacher:
@@ -91,15 +91,9 @@ class ConsoleTeacher:
     def _show(self, question: Question) -> None:
         say()
         self._screen.show(question)
-        width, number = (
-            shutil.get_terminal_size().columns - 1,
-            f"{question.number}/{question.budget}  ",
-        )
-        say(_standing(self._teaching.report().levels, width))
-        for line in textwrap.wrap(
-            number + question.text, max(width, 20), subsequent_indent=" " * len(number)
-        ):
-            say(line)
+        number = f"{question.number}/{question.budget}  "
+        say(_standing(self._teaching.report().levels, _width()))
+        _say_wrapped(number + question.text, len(number))
         say(" " * len(number) + (_KEYS if question.kind == "object" else _WORD_KEYS))
         self._numbered = len(question.others)
 
@@ -115,11 +109,13 @@ class ConsoleTeacher:
             line = read_line(prompt)
             try:
                 if not (with_commands and line and self._obey(line)):
-                    return use(self._in_own_words(_as_answer(line, blank)))
+                    return use(
+                        self._in_own_words(_as_answer(line, blank, self._teaching.task.objects))
+                    )
                 if self._teaching.was_stopped:
                     return use(Answer(Reply.QUIT))
             except AnswerError as error:
-                say(str(error))
+                _say_wrapped(str(error))
 
     def _take_unasked(self) -> None:
         if not has_typed_a_line():
@@ -136,7 +132,7 @@ class ConsoleTeacher:
             else:
                 say("No question is open. Hold something up and type /show NAME, or type q.")
         except AnswerError as error:
-            say(str(error))
+            _say_wrapped(str(error))
 
     def _obey(self, line: str) -> bool:
         text = tidy(line[:2000])
@@ -230,7 +226,16 @@ def _standing(levels: dict[str, int], width: int) -> str:
     )
 
 
-def _as_answer(line: str | None, blank: Reply | None) -> Answer:
+def _width() -> int:
+    return max(shutil.get_terminal_size().columns - 1, 20)
+
+
+def _say_wrapped(text: str, indent: int = 0) -> None:
+    for line in textwrap.wrap(text, _width(), subsequent_indent=" " * indent):
+        say(line)
+
+
+def _as_answer(line: str | None, blank: Reply | None, names: tuple[str, ...] = ()) -> Answer:
     if line is None:
         return Answer(Reply.QUIT)
-    return Answer(blank) if blank and not tidy(line) else parse_answer(line)
+    return Answer(blank) if blank and not tidy(line) else parse_answer(line, names)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from typing import TextIO
 
 
 def printable(text: str) -> str:
@@ -10,16 +11,21 @@ def printable(text: str) -> str:
 
 
 def say(line: str = "") -> None:
-    print(printable(line), flush=True)
+    _write(printable(line), sys.stdout)
 
 
 def tell(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
+    _write(printable(line), sys.stderr)
 
 
 def emit(**fields: object) -> None:
-    print(json.dumps(fields), flush=True)
+    _write(json.dumps(fields), sys.stdout)
 
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _write(line: str, stream: TextIO) -> None:
+    """In one piece, so that another thread's note cannot land inside it."""
+    print(f"{line}\n", end="", file=stream, flush=True)

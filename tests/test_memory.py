@@ -110,8 +110,10 @@ def test_names_stay_text_in_sheets_folders_and_the_log(taught, tmp_path):
     assert log[0]["question"].startswith("What is the")
     assert all(0 <= float(row["seconds"]) < 60 for row in log)
 
+    shutil.copy(out / "sheets/bowl.1.jpg", out / "folders")
     for _ in range(2):
-        robot_tral("memory", "import", out / "folders", "--memory", tmp_path / "other")
+        imported = robot_tral("memory", "import", out / "folders", "--memory", tmp_path / "other")
+        assert "Skipped: 1 of the pictures" in imported.stderr
         assert classes(tmp_path / "other") == classes()
 
 
@@ -124,6 +126,7 @@ def test_coco_boxes_can_be_read_back(taught, tmp_path):
         taught.export(tmp_path / "coco", "coco")
     assert "COCO" in refusal("memory", "import", tmp_path / "coco")
     assert "something else" in refusal("memory", "export", file)
+    assert "is a file" in refusal("memory", "list", "--memory", file)
     assert [taught.export(tmp_path / name) for name in ("a", "a", "a.csv", "a.csv")] == [
         9,
         9,

@@ -161,6 +161,7 @@ def test_colour_words_are_asked_for_where_they_help_and_then_found(robot, demo):
     (plum,), (green,) = (robot.find_in(darker, name) for name in ("plum mugs", "Green mug"))
     assert (plum.name, plum.colour, green.colour) == ("mug", "plum", "green")
     assert plum.box.y1 < green.box.y1
+    assert robot.find_in(darker, "plum coffee mug") == (plum,)
 
 
 def test_shape_words_tell_apart_what_colour_cannot(robot, demo):

@@ -108,6 +108,8 @@ def test_any_line_is_an_answer_or_a_one_line_refusal(line):
     [
         (" YES.\r\n", Reply.YES, None),
         ("\ufeffQuit", Reply.QUIT, None),
+        ("OK.", Reply.YES, None),
+        ("exit", Reply.QUIT, None),
         ("X  a Pear", Reply.NOT_NEEDED, "Pear"),
         ("+ egg cup", Reply.NEEDED, "egg cup"),
         ("x-acto knife", Reply.NAME, "x-acto knife"),

@@ -92,6 +92,13 @@ def test_undo_is_exact_and_asks_again(robot, crops):
         assert database.execute("SELECT count(*) FROM pictures").fetchone() == (2,)
 
 
+def test_an_object_may_be_named_like_a_reply(robot, crops):
+    teaching = robot.teach("t", objects="OK,wrong", source=crops, whole_frame=True, budget=3)
+    lines = ["wrong", "ok", "ok"]
+    saved = [teaching.answer(line).example for _, line in zip(teaching, lines, strict=True)]
+    assert [example.name for example in saved] == ["wrong", "OK", "OK"]
+
+
 def test_what_each_answer_means(robot, crops):
     teaching = robot.teach("cereal breakfast", source=crops, whole_frame=True, budget=9)
     lines = iter(["BOWLS", "yes", "n", "x", "x Pear", "pears", "b", "skip", "+Egg cup"])

@@ -58,7 +58,7 @@ def examine(
     topic: str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Check]:
-    bundle, answers = models_folder(models), memory_folder(memory)
+    bundle = models_folder(models)
     checks: dict[str, Callable[[], _Finding]] = {
         "python": lambda: ("ok", f"{platform.python_version()} on {platform.machine()}"),
         "numpy": _numpy,
@@ -66,8 +66,8 @@ def examine(
         "tensorrt": lambda: _tensorrt(device),
         "onnxruntime": _onnxruntime,
         "bundle": lambda: _bundle(bundle),
-        "memory": lambda: _memory(answers),
-        "disk": lambda: _disk(bundle, answers),
+        "memory": lambda: _memory(memory_folder(memory)),
+        "disk": lambda: _disk(bundle, memory_folder(memory)),
         "camera": lambda: _camera(source, topic),
         "inference": lambda: _inference(Engines(bundle, device, progress=progress)),
     }

@@ -22,6 +22,7 @@ from robot_tral.perception.tracker import new_track_id
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.pictures import read_picture
 from robot_tral.tasks.names import checked_names, name_key
+from robot_tral.tasks.vocabulary import vocabulary
 
 _NESTED_SHARE = 0.7
 _PICTURES_AT_ONCE = 8
@@ -122,11 +123,7 @@ class Finder:
             return
         self._revision, self._judged, self._lexicon = revision, {}, knowledge.lexicon()
         task = knowledge.store.task(search.task.text) or search.task
-        own = set(map(name_key, task.objects))
-        phrases = [
-            (dict[Kind, str](), name) if name_key(name) in own else self._lexicon.split(name)
-            for name in search.names
-        ]
+        phrases = [self._understand(name, task) for name in search.names]
         self._wanted = [(words, name_key(name)) for words, name in phrases]
         self.task = Task(task.text, checked_names([*task.objects, *(name for _, name in phrases)]))
         seen = knowledge.seen(self.task)
@@ -134,6 +131,14 @@ class Finder:
             knowledge.refit(self._head)
         else:
             self._basis, self._head = basis, knowledge.head(self.task, search.head, seen)
+
+    def _understand(self, phrase: str, task: Task) -> tuple[dict[Kind, str], str]:
+        """A synonym stands for the task's object, since as a rival class it would always lose."""
+        own = set(map(name_key, task.objects))
+        words, name = ({}, phrase) if name_key(phrase) in own else self._lexicon.split(phrase)
+        if name_key(name) in own:
+            return words, name
+        return words, vocabulary().synonym_among(task.objects, name) or name
 
     def _judge(self, sightings: Sequence[Sighting]) -> None:
         """Beliefs and words are kept for as long as an object's features stay the same."""

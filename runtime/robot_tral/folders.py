@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from platformdirs import user_data_path
 
+from robot_tral.errors import StorageError
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -14,7 +16,10 @@ def models_folder(chosen: PathLike | None = None) -> Path:
 
 
 def memory_folder(chosen: PathLike | None = None) -> Path:
-    return _folder(chosen, "ROBOT_TRAL_MEMORY", "memory")
+    folder = _folder(chosen, "ROBOT_TRAL_MEMORY", "memory")
+    if file := next(filter(os.path.isfile, (folder, *folder.parents)), None):
+        raise StorageError(f"{file} is a file, so it cannot hold the memory. Give a folder.")
+    return folder
 
 
 def _folder(chosen: PathLike | None, variable: str, name: str) -> Path:

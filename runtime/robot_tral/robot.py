@@ -29,6 +29,7 @@ from robot_tral.sources.pictures import PictureLike, as_picture
 from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, checked_task
 from robot_tral.tasks.planner import plan_with
+from robot_tral.tasks.vocabulary import vocabulary
 from robot_tral.teaching import Manner, Method, Teaching
 from robot_tral.teaching.review import Review
 
@@ -238,5 +239,10 @@ class Robot:
 def _hint(objects: tuple[str, ...], name: str) -> str:
     word, _, rest = name.partition(" ")
     if rest and own_name(objects, rest) in objects:
-        return f' "{word}" has not been taught as a colour or shape.'
-    return f' Did you mean "{meant}"?' if (meant := likely_meant(objects, name)) else ""
+        return (
+            f' "{word}" has not been taught as a colour or shape, so this may find nothing. '
+            f'Teach it with `run --ask colour,shape`, or find "{rest}".'
+        )
+    related = (own for own in objects if name in vocabulary().related_to([own]))
+    meant = likely_meant(objects, name) or next(related, None)
+    return f' Did you mean "{meant}"?' if meant else ""

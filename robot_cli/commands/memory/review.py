@@ -94,7 +94,7 @@ def _take(session: "Review", line: str | None) -> "Outcome":
 
     if line is not None and not line.strip():
         return session.keep()
-    answer = parse_answer(line or "q")
+    answer = parse_answer(line or "q", session.names)
     name = answer.name and own_name(session.names, answer.name)
     if name and name not in session.names and (meant := likely_meant(session.names, name)):
         reply = read_line(f'Did you mean "{meant}"? [Y/n] > ') or ""

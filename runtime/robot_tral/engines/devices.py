@@ -82,7 +82,8 @@ class Cuda(Device):
         if not _has_cuda_provider():
             raise EngineError(
                 "ONNX Runtime is not installed with CUDA. Run `pip uninstall onnxruntime "
-                'onnxruntime-gpu` and `pip install ".[gpu]"`; or give --device cpu.'
+                'onnxruntime-gpu` and `pip install ".[gpu]" "onnxruntime-gpu[cuda,cudnn]"`; '
+                "or give --device cpu."
             )
         gpu, onnxruntime = first_gpu(), import_onnxruntime()
         # It lists the provider even where that cannot start, so only a session can tell.

@@ -36,12 +36,15 @@ def import_class_folders(
     """Each picture becomes a whole-frame example of the class that its folder names."""
     if any(b'"annotations"' in file.read_bytes() for file in folder.glob("*.json")):
         raise SourceError(f"{folder} holds COCO boxes. Give class folders, or a lesson file.")
-    paths = [path for path in list_pictures(folder, progress) if path.parent != folder]
+    pictures = list_pictures(folder, progress)
+    paths = [path for path in pictures if path.parent != folder]
     if not 0 < len(paths) <= MAX_EXAMPLES:
         raise SourceError(
             f"{folder} has {len(paths):,} pictures in subfolders. "
             f"Give 1 to {MAX_EXAMPLES:,}, with a folder for each class."
         )
+    if loose := len(pictures) - len(paths):
+        progress.note(f"Skipped: {loose:,} of the pictures, since no class folder holds them.")
     labels = {path: _class_name(path.relative_to(folder).parts[0]) for path in paths}
     text = checked_task(task or folder.resolve().name)
     taught = Task(text, checked_names(labels.values()))

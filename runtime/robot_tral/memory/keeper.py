@@ -75,7 +75,7 @@ class Memory:
             new = checked_name(new)
             others = (name for name in names if name_key(name) == name_key(new) != name_key(what))
             return mending.rename_class(self._store, what, next(others, new))
-        (example,), answer = self.examples(what), parse_answer(new)
+        (example,), answer = self.examples(what), parse_answer(new, names)
         if answer.name is None and answer.reply not in _NAMELESS:
             raise TaskError(f'"{new}" is no label. Give a name, x (not needed) or b (bad box).')
         verdict = _NAMELESS.get(answer.reply, Verdict.NAMED)

@@ -1,6 +1,7 @@
 """One line of a person's answer."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -30,7 +31,8 @@ class Reply(Enum):
 
 _KEYS = {
     **{word: Reply(key) for word, key in ANSWER_KEYS.items()},
-    **dict.fromkeys(("yeah", "yep", "yup", "correct", "that's right"), Reply.YES),
+    **dict.fromkeys(("yeah", "yep", "yup", "ok", "okay", "correct", "that's right"), Reply.YES),
+    **dict.fromkeys(("exit", "stop"), Reply.QUIT),
     **dict.fromkeys(("nope", "wrong", "incorrect"), Reply.NO),
     **dict.fromkeys(("not sure", "i don't know", "don't know", "no idea", "dunno"), Reply.SKIP),
 }
@@ -48,13 +50,15 @@ class Answer:
         return (start + (self.name or "")).strip()
 
 
-def parse_answer(line: str) -> Answer:
+def parse_answer(line: str, names: Iterable[str] = ()) -> Answer:
+    """One of the known `names` is a name, even if it could be a reply, as "ok" could."""
     if len(line) > _MAX_LINE_LENGTH:
         raise AnswerError("That line is too long. Type one key or one name.")
     text = tidy(line)
     if text.casefold() in ("", "?", "h", "help"):
         raise AnswerError("Type y if the guess is right, the object's name, or n, x, b, s, u or q.")
-    if reply := _KEYS.get(text.casefold().strip("\"'[].,;! ")):
+    word = text.casefold().strip("\"'[].,;! ")
+    if (reply := _KEYS.get(word)) and word not in map(str.casefold, names):
         return Answer(reply)
     if _YES_AND_MORE.match(text):
         raise AnswerError("Type y alone if the guess is right, or else the name alone.")

@@ -46,6 +46,10 @@ class Vocabulary:
             if name[0].lower() == letter or not name[0].isascii()
         }
 
+    def synonym_among(self, names: Iterable[str], name: str) -> str | None:
+        entry = self.look_up(name)
+        return next((other for other in names if entry and self.look_up(other) is entry), None)
+
     def closest(self, name: str) -> Entry | None:
         """The entry for `name`, or else for its last words: "Sam's blue mug" is a mug."""
         parts = words(name)

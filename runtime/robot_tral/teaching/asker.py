@@ -131,11 +131,12 @@ class Asker:
         if self._lookout.is_live and not is_present:
             return f"I saw this earlier. {wording(kind, 'the outlined object')}"
         if kind != "object" and (label := setting.label(subject)):
-            return wording(kind, with_article(label))
-        reference = setting.reference(subject, leaving_out=kind)
-        text = wording(kind, reference.words if reference else "the outlined object")
-        if kind != "object" and (name := setting.name(subject)):
-            text = text.replace(" object", f" {name}", 1)
+            reference, text = None, wording(kind, with_article(label))
+        else:
+            reference = setting.reference(subject, leaving_out=kind)
+            text = wording(kind, reference.words if reference else "the outlined object")
+            if kind != "object" and (name := setting.name(subject)):
+                text = text.replace(" object", f" {name}", 1)
         leads = [] if is_present else ["in this earlier picture"]
         if self._manner.is_facing and reference and ("left" in text or "right" in text):
             leads.append("as you face me")

@@ -77,7 +77,8 @@ class Review:
 
     def answer(self, line: str | Answer) -> Outcome:
         """As in teaching. `y` takes the robot's guess, and `s` leaves the answer in doubt."""
-        answer, doubt = parse_answer(line) if isinstance(line, str) else line, self._open()
+        answer = parse_answer(line, self.names) if isinstance(line, str) else line
+        doubt = self._open()
         if answer.reply is Reply.UNDO:
             if not self._changed:
                 raise AnswerError("There is nothing to undo. Answer the question, or type q.")

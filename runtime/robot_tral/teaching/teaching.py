@@ -108,7 +108,7 @@ class Teaching:
 
     def answer(self, line: str | Answer) -> Outcome:
         """Answer the open question. On return the answer is on disk and the head has learned it."""
-        answer, turn, example = _parsed(line), self._open_turn, None
+        answer, turn, example = self._parsed(line), self._open_turn, None
         if turn is None:
             raise AnswerError("No question is open. Take the next one before answering.")
         if answer.reply is Reply.UNDO:
@@ -124,7 +124,7 @@ class Teaching:
 
     def amend(self, line: str | Answer) -> Outcome:
         """Replace the answer just given, such as `n`, with a fuller one. It costs no question."""
-        answer = _parsed(line)
+        answer = self._parsed(line)
         if not self._history or answer.reply in (Reply.SKIP, Reply.UNDO, Reply.QUIT):
             raise AnswerError("Only an answer just given can be amended, by a name, y, n, x or b.")
         turn, earlier = self._history[-1]
@@ -137,7 +137,7 @@ class Teaching:
 
     def volunteer(self, number: int, line: str | Answer) -> Outcome:
         """Name one of the open question's `others`. It costs no question, and that stays open."""
-        answer, asked = _parsed(line), self._open_turn
+        answer, asked = self._parsed(line), self._open_turn
         if asked is None or not 1 <= number <= len(asked.others):
             raise AnswerError(f"No object has the number {number}. Give one from the picture.")
         if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
@@ -299,6 +299,5 @@ class Teaching:
             change.add_run(self._run)
             change.put_task(Task((self._store.task(task.text) or task).text, task.objects))
 
-
-def _parsed(line: str | Answer) -> Answer:
-    return parse_answer(line) if isinstance(line, str) else line
+    def _parsed(self, line: str | Answer) -> Answer:
+        return parse_answer(line, self.task.objects) if isinstance(line, str) else line
