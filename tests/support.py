@@ -68,7 +68,7 @@ def linked_copy(bundle, target):
 def write_video(path, pictures, rate=10):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate, options={"qmax": "2"}, bit_rate=8_000_000)
-        stream.width, stream.height = pictures[0].size
+        stream.codec_context.width, stream.codec_context.height = pictures[0].size
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())

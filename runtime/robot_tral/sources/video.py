@@ -38,7 +38,7 @@ def from_container(
     total = stream.frames or round((container.duration or 0) / av.time_base * rate)
     stride = sampling_stride(Path(name).name, total, rate, progress) if sampled else 1
     if sampled:  # Otherwise the models need the cores more.
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
 
     def frames() -> Generator[Frame, None, None]:
         number = -1
@@ -73,7 +73,8 @@ def _decode(
         target = start + round(number / rate * av.time_base)
         container.seek(target)
         earliest = target / av.time_base - 0.5 / rate
-        due = (frame for frame in container.decode(video=0) if frame.time >= earliest)
+        frames = container.decode(video=0)
+        due = (frame for frame in frames if frame.time is None or frame.time >= earliest)
         if frame := next(due, None):
             yield number, frame
 
