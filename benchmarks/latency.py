@@ -1,0 +1,91 @@
+"""From a frame's capture to its result, through the Python API and the ROS node.
+
+Usage: python benchmarks/latency.py   (with ROS 2 sourced)
+
+The camera swings slowly over the demo's table. It runs on the same cores, as a driver would.
+"""
+
+import array
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from itertools import cycle
+
+import numpy as np
+import rclpy
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
+from sensor_msgs.msg import Image
+
+from robot_tral import Feed, Robot
+from robot_tral.sources.demo import demo_pictures
+from vision_msgs.msg import Detection2DArray
+
+RATE = 30
+WARM_UP_SECONDS, SECONDS = 10, 20
+COMMAND = (sys.executable, "-c", "from robot_cli.app import main; main()")
+
+
+def swing(size):
+    table, lefts = next(demo_pictures()), [*range(30), *range(30, 0, -1)]
+    return [np.asarray(table.resize(size, box=(left, 0, left + 600, 450))) for left in lefts]
+
+
+def film(frames, send):
+    start = time.monotonic()
+    for number, frame in zip(range((WARM_UP_SECONDS + SECONDS) * RATE), cycle(frames)):
+        time.sleep(max(start + number / RATE - time.monotonic(), 0))
+        send(frame)
+
+
+def report(title, moments):
+    captured, delivered = np.transpose(moments)
+    delays = 1000 * (delivered - captured)[captured > captured[-1] - SECONDS]
+    typical, slow = np.percentile(delays, (50, 95))
+    print(f"{title}: {len(delays) / SECONDS:.1f} a second, {typical:.0f} ms, 95% in {slow:.0f} ms")
+
+
+def through_python(robot, frames):
+    feed = Feed()
+    threading.Thread(target=lambda: (film(frames, feed.push), feed.close())).start()
+    return [(result.time, time.time()) for result in robot.find(source=feed)]
+
+
+def through_ros(memory, frames):
+    camera, moments = rclpy.create_node("camera"), []
+    publisher = camera.create_publisher(Image, "image", qos_profile_sensor_data)
+    height, width = frames[0].shape[:2]
+    layout = {"height": height, "width": width, "encoding": "rgb8", "step": 3 * width}
+
+    def send(message):
+        message.header.stamp = camera.get_clock().now().to_msg()
+        publisher.publish(message)
+
+    def hear(message):
+        moments.append((Time.from_msg(message.header.stamp).nanoseconds / 1e9, time.time()))
+
+    camera.create_subscription(Detection2DArray, "robot_tral/detections", hear, 10)
+    (executor := rclpy.executors.SingleThreadedExecutor()).add_node(camera)
+    threading.Thread(target=executor.spin, daemon=True).start()
+    with subprocess.Popen([*COMMAND, "ros", "--memory", memory]) as node:
+        film([Image(**layout, data=array.array("B", f.tobytes())) for f in frames], send)
+        node.terminate()
+    executor.shutdown()
+    camera.destroy_node()
+    return moments
+
+
+def main():
+    rclpy.init()
+    with tempfile.TemporaryDirectory() as memory, Robot(memory=memory) as robot:
+        list(robot.teach("cereal breakfast", budget=0))
+        for size in ((640, 480), (1920, 1080)):
+            frames, title = swing(size), "{}x{}".format(*size)
+            report(f"Python, {title}", through_python(robot, frames))
+            report(f"ROS, {title}", through_ros(memory, frames))
+
+
+if __name__ == "__main__":
+    main()
