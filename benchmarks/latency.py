@@ -41,6 +41,9 @@ def film(frames, send):
 
 
 def report(title, moments):
+    if not moments:
+        print(f"{title}: no result")
+        return
     captured, delivered = np.transpose(moments)
     delays = 1000 * (delivered - captured)[captured > captured[-1] - SECONDS]
     typical, slow = np.percentile(delays, (50, 95))
@@ -53,9 +56,9 @@ def through_python(robot, frames):
     return [(result.time, time.time()) for result in robot.find(source=feed)]
 
 
-def through_ros(memory, frames):
+def through_ros(memory, frames, qos):
     camera, moments = rclpy.create_node("camera"), []
-    publisher = camera.create_publisher(Image, "image", qos_profile_sensor_data)
+    publisher = camera.create_publisher(Image, "image", qos)
     height, width = frames[0].shape[:2]
     layout = {"height": height, "width": width, "encoding": "rgb8", "step": 3 * width}
 
@@ -84,7 +87,8 @@ def main():
         for size in ((640, 480), (1920, 1080)):
             frames, title = swing(size), "{}x{}".format(*size)
             report(f"Python, {title}", through_python(robot, frames))
-            report(f"ROS, {title}", through_ros(memory, frames))
+            for name, qos in (("reliable", 5), ("best-effort", qos_profile_sensor_data)):
+                report(f"ROS, a {name} camera, {title}", through_ros(memory, frames, qos))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 import rclpy
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header, String
 
@@ -48,9 +48,8 @@ class Rig:
         }
         threading.Thread(target=rclpy.spin, args=[self.node], daemon=True).start()
 
-    def film(self, messages):
+    def film(self, messages, qos=qos_profile_sensor_data):
         """Publish these ten times a second, as a camera's driver does."""
-        qos = qos_profile_sensor_data
         publishers = {t: self.node.create_publisher(type(m), t, qos) for t, m in messages.items()}
 
         def publish():
@@ -168,12 +167,19 @@ def compressed_and_sideways(rig):
 
 
 def as_a_source(rig):
-    rig.film({"/cam/rgb": image(np.asarray(TABLE), "rgb8")})
+    def reliabilities():
+        subscribers = rig.node.get_subscriptions_info_by_topic("/cam/rgb")
+        return [subscriber.qos_profile.reliability for subscriber in subscribers]
+
+    rig.film({"/cam/rgb": image(np.asarray(TABLE), "rgb8")}, QoSProfile(depth=5))
     with Robot() as robot:
         results = robot.find("bowl", source="ros:/cam/rgb")
         assert [name_at(found.box) for found in next(results).objects] == ["bowl"]
         time.sleep(1)
+        wait_until(lambda: reliabilities() == [ReliabilityPolicy.RELIABLE])
         assert next(results).dropped > 0
+        rig.node.create_publisher(Image, "/cam/rgb", qos_profile_sensor_data)
+        wait_until(lambda: reliabilities() == [ReliabilityPolicy.BEST_EFFORT])
     wait_until(lambda: not rig.node.count_subscribers("/cam/rgb"))
 
 

@@ -5,12 +5,12 @@ from collections import deque
 from functools import partial
 from typing import Any
 
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
+from robot_tral.ros.subscription import SensorSubscription
 from robot_tral.sources import messages
 from robot_tral.sources.feed import WatchedFeed
 from robot_tral.sources.frame import Frame
@@ -23,7 +23,7 @@ _DEPTH_WAIT_SECONDS = 0.1
 class Camera:
     def __init__(self, node: Any, topic: str, progress: Progress) -> None:
         """The topic's type is taken from its name: `.../compressed` holds CompressedImage."""
-        self._node, self._progress = node, progress
+        self._subscribe, self._progress = partial(SensorSubscription, node), progress
         try:
             self.topic = str(node.resolve_topic_name(topic))
         except Exception as error:  # rclpy's kinds differ between releases.
@@ -41,9 +41,6 @@ class Camera:
     def use_depth(self, depth_topic: str, info_topic: str) -> None:
         self._subscribe(Image, depth_topic, self._keep_depth)
         self._subscribe(CameraInfo, info_topic, partial(setattr, self, "_info"))
-
-    def _subscribe(self, kind: Any, topic: str, callback: Any) -> None:
-        self._node.create_subscription(kind, topic, callback, qos_profile_sensor_data)
 
     def _keep_depth(self, message: Any) -> None:
         with self._depth_came:
