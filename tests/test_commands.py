@@ -103,7 +103,7 @@ def test_bad_input_gets_one_line_with_cause_and_fix(models, tmp_path):
         (("run", "--task", " "), "task is empty", "--task"),
         (("run", "--task", "zxq vbn", "--budget", 0, "--json"), "do not know", "--objects"),
         ((*RUN, "--budget", 0, "--strategy", "best", "--json"), '"best"', "clip-sim"),
-        ((*RUN, "--memory", tmp_path / "notes.txt"), "cannot be used", "--memory"),
+        ((*RUN, "--memory", tmp_path / "notes.txt"), "is a file", "--memory"),
         (("find", "--source", "demo"), "No task", "robot-tral run"),
     ]:
         line = refusal(*arguments)

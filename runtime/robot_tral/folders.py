@@ -18,7 +18,9 @@ def models_folder(chosen: PathLike | None = None) -> Path:
 def memory_folder(chosen: PathLike | None = None) -> Path:
     folder = _folder(chosen, "ROBOT_TRAL_MEMORY", "memory")
     if file := next(filter(os.path.isfile, (folder, *folder.parents)), None):
-        raise StorageError(f"{file} is a file, so it cannot hold the memory. Give a folder.")
+        raise StorageError(
+            f"{file} is a file, so it cannot hold the memory. Give a folder as --memory."
+        )
     return folder
 
 
