@@ -66,9 +66,8 @@ def clip(data, model, stock):
     precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
 
     def ours(paths):
-        threads = min(engines.threads, len(paths))
-        pictures = [frame.picture for frame in read_frames(paths, spec.size, threads)]
-        return engine.run(pixels=to_pixels(pictures, spec, threads))[0]
+        pictures = [frame.picture for frame in read_frames(paths, spec.size, engines.threads)]
+        return engine.run(pixels=to_pixels(pictures, spec, engines.threads))[0]
 
     def in_torch(paths):
         return unit(model.visual(torch.from_numpy(preprocess(paths))).numpy())

@@ -138,7 +138,8 @@ class Finder:
         words, name = ({}, phrase) if name_key(phrase) in own else self._lexicon.split(phrase)
         if name_key(name) in own:
             return words, name
-        return words, vocabulary().synonym_among(task.objects, name) or name
+        synonyms = vocabulary().synonyms_among(task.objects, name)
+        return words, synonyms[0] if synonyms else name
 
     def _judge(self, sightings: Sequence[Sighting]) -> None:
         """Beliefs and words are kept for as long as an object's features stay the same."""

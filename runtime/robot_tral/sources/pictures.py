@@ -120,7 +120,7 @@ def read_frames(
         full_size = None if size == picture.size else size
         return Frame(str(path), picture, path.absolute(), full_size=full_size)
 
-    if threads == 1:
+    if min(threads, len(paths)) == 1:
         yield from map(read, paths)
         return
     with ThreadPoolExecutor(threads) as pool:

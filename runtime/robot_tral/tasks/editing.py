@@ -41,9 +41,8 @@ def without_objects(objects: tuple[str, ...], names: str) -> tuple[str, ...]:
 
 def own_name(objects: tuple[str, ...], name: str) -> str:
     """The list's own spelling of `name`, or its synonym there: "cereal box" for "cereal"."""
-    entry = vocabulary().look_up(name)
     spellings = [own for own in objects if name_key(own) == name_key(name)]
-    synonyms = [own for own in objects if entry and vocabulary().look_up(own) is entry]
+    synonyms = vocabulary().synonyms_among(objects, name)
     return spellings[0] if spellings else synonyms[0] if len(synonyms) == 1 else name
 
 

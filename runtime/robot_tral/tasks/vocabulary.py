@@ -46,9 +46,9 @@ class Vocabulary:
             if name[0].lower() == letter or not name[0].isascii()
         }
 
-    def synonym_among(self, names: Iterable[str], name: str) -> str | None:
+    def synonyms_among(self, names: Iterable[str], name: str) -> list[str]:
         entry = self.look_up(name)
-        return next((other for other in names if entry and self.look_up(other) is entry), None)
+        return [other for other in names if entry and self.look_up(other) is entry]
 
     def closest(self, name: str) -> Entry | None:
         """The entry for `name`, or else for its last words: "Sam's blue mug" is a mug."""
