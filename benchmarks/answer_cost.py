@@ -19,6 +19,7 @@ import psutil
 from robot_tral import Box, Progress, Task
 from robot_tral.arrays import unit
 from robot_tral.engines.loader import Engines
+from robot_tral.imaging import to_jpeg
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES
@@ -29,7 +30,6 @@ from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import to_jpeg
 from robot_tral.teaching import Manner, Method, Teaching
 
 TASK = Task("breakfast", ("cereal", "milk", "bowl", "spoon", "cup", "apple"))

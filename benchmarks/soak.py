@@ -16,8 +16,9 @@ import numpy as np
 import psutil
 
 from robot_tral import Feed, Progress, Robot
+from robot_tral.imaging import read_picture
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import list_pictures, read_picture
+from robot_tral.sources.pictures import list_pictures
 
 FRAMES_PER_SCENE = 500
 PANNED_FRAMES = 20

@@ -23,7 +23,7 @@ import transformers
 from PIL import Image
 
 from robot_tral.arrays import unit
-from robot_tral.boxes import overlaps
+from robot_tral.boxes import iou
 from robot_tral.engines.loader import Engines
 from robot_tral.evaluation import metrics
 from robot_tral.perception.models import ImageModels, detector_logits
@@ -190,7 +190,7 @@ def ap50(outputs, labelled, names):
         for file, (boxes, logits) in outputs.items():
             kept = []
             for row in np.argsort(-logits[:, column])[:40]:
-                if not (overlaps(boxes[[row]], boxes[kept]) > 0.5).any():
+                if not (iou(boxes[[row]], boxes[kept]) > 0.5).any():
                     kept.append(row)
                     found.append((-logits[row, column], file, tuple(boxes[row])))
         own = {

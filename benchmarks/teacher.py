@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from robot_tral.boxes import overlaps
+from robot_tral.boxes import iou
 
 ROBOT_TRAL = str(Path(sys.executable).with_name("robot-tral"))
 
@@ -52,5 +52,5 @@ def label_at(boxes, frame, box, names=None):
     labelled = [pair for pair in boxes[Path(frame).name] if names is None or pair[0] in names]
     if not labelled:
         return None
-    overlap = overlaps(np.array([box]), np.array([other for _, other in labelled]))[0]
+    overlap = iou(np.array([box]), np.array([other for _, other in labelled]))[0]
     return labelled[overlap.argmax()] if overlap.max() >= 0.5 else None

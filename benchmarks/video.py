@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from robot_tral import Feed, Robot
-from robot_tral.boxes import overlaps
+from robot_tral.boxes import iou
 from robot_tral.sources.demo import demo_pictures
 
 RATE = 30
@@ -54,9 +54,7 @@ def slow_pan(scene, frames=300):
 
 def matched(ours, theirs):
     return sum(
-        any(
-            o.name == t.name and overlaps(np.array([o.box]), np.array([t.box])) >= 0.5 for o in ours
-        )
+        any(o.name == t.name and iou(np.array([o.box]), np.array([t.box])) >= 0.5 for o in ours)
         for t in theirs
     )
 

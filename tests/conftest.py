@@ -10,8 +10,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from robot_tral import Robot
+from robot_tral.imaging import to_jpeg
 from robot_tral.sources.demo import demo_pictures
-from robot_tral.sources.pictures import to_jpeg
 from support import BOXES, ROOT, require, robot_tral
 
 settings.register_profile(

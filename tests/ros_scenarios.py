@@ -20,8 +20,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header, String
 
 from robot_tral import Robot
+from robot_tral.imaging import to_jpeg
 from robot_tral.sources.demo import demo_pictures
-from robot_tral.sources.pictures import to_jpeg
 from support import BOXES, name_at, wait_until
 from vision_msgs.msg import Detection2DArray
 

@@ -13,7 +13,7 @@ from filelock import FileLock
 from PIL import Image
 
 from robot_tral import Progress
-from robot_tral.boxes import overlaps
+from robot_tral.boxes import iou
 from teacher import ROBOT_TRAL
 
 ROOT = Path(__file__).parent.parent
@@ -51,7 +51,7 @@ def refusal(*arguments, **options):
 
 
 def name_at(box):
-    fits = overlaps(np.array([box]), np.array(list(BOXES.values())))[0]
+    fits = iou(np.array([box]), np.array(list(BOXES.values())))[0]
     return list(BOXES)[fits.argmax()] if fits.max() > 0.7 else None
 
 

@@ -9,9 +9,9 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from robot_tral import Progress, SourceError
+from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.sources import open_source
 from robot_tral.sources.messages import picture_of
-from robot_tral.sources.pictures import read_picture, to_jpeg
 from support import Notes, events, refusal
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"

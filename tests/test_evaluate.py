@@ -14,7 +14,7 @@ from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.evaluation import Item, Label, evaluate, load_dataset, metrics
 from robot_tral.evaluation.results import interval
 from robot_tral.evaluation.teacher import SimulatedTeacher
-from robot_tral.sources.pictures import read_picture
+from robot_tral.imaging import read_picture
 from support import BOXES, ROOT, events, refusal, robot_tral
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from robot_tral import Progress, SourceError
+from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.sources import open_source
 from robot_tral.sources.cameras import is_colour
-from robot_tral.sources.pictures import read_picture, to_jpeg
 from support import Notes, events, name_at, refusal, robot_tral, write_video
 from teacher import ROBOT_TRAL
 

@@ -20,9 +20,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robot_tral import Progress, SourceError
+from robot_tral.imaging import to_jpeg
 from robot_tral.sources import open_source
 from robot_tral.sources.passwords import without_passwords
-from robot_tral.sources.pictures import to_jpeg
 from support import (
     Notes,
     events,

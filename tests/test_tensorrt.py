@@ -14,7 +14,7 @@ from robot_tral import Progress
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.manifest import GRAPHS
 from robot_tral.engines.tensorrt.job import Job, profile_for, run_job
-from robot_tral.sources.pictures import read_picture
+from robot_tral.imaging import read_picture
 from support import (
     ROOT,
     call,

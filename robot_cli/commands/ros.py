@@ -25,7 +25,7 @@ def ros(
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Run as a ROS 2 node. ROS's own arguments follow --ros-args."""
-    from robot_tral.ros import require_ros
+    from robot_tral.sources.ros import require_ros
 
     require_ros("vision_msgs")
     from robot_tral.ros.node import run_node

@@ -16,11 +16,11 @@ from robot_tral.errors import (
 from robot_tral.finding import Found, Result
 from robot_tral.learning.report import Report
 from robot_tral.learning.strategies import Situation, Strategy
-from robot_tral.memory import Memory
-from robot_tral.memory.records import Contents, Example, Task, Verdict
+from robot_tral.memory_api import Memory
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.questions.question import Question
+from robot_tral.records import Contents, Example, Task, Verdict
 from robot_tral.robot import Robot
 from robot_tral.sources.feed import Feed
 from robot_tral.tasks.planner import Plan, plan

@@ -14,12 +14,12 @@ from PIL import Image
 from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import ModelName
 from robot_tral.folders import PathLike
+from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.perception.pixels import to_pixels
 from robot_tral.progress import Progress
 from robot_tral.robot import Robot
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import read_picture, to_jpeg
 
 _OBJECTS = ("cereal", "milk", "bowl", "spoon")
 _SECONDS_EACH = 1

@@ -14,7 +14,7 @@ class Box(NamedTuple):
     y2: int
 
 
-def in_shares(box: Box, size: tuple[int, int]) -> tuple[float, float, float, float]:
+def normalised(box: Box, size: tuple[int, int]) -> tuple[float, float, float, float]:
     """As shares of the picture's width and height."""
     return box.x1 / size[0], box.y1 / size[1], box.x2 / size[0], box.y2 / size[1]
 
@@ -30,12 +30,12 @@ def intersections(first: Array, second: Array) -> Array:
     return np.asarray(np.clip(bottom_right - top_left, 0, None).prod(axis=-1))
 
 
-def overlaps(first: Array, second: Array) -> Array:
+def iou(first: Array, second: Array) -> Array:
     """Intersection over union of each of `first` (rows) with each of `second` (columns)."""
     shared = intersections(first, second)
     return np.asarray(shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9))
 
 
-def shares_inside(boxes: Array) -> Array:
+def containment(boxes: Array) -> Array:
     """The share of each box (rows) that lies inside each other box (columns)."""
     return np.asarray(intersections(boxes, boxes) / np.maximum(areas(boxes), 1e-9)[:, None])

@@ -23,7 +23,7 @@ from robot_tral.engines.parity import reference_cosine
 from robot_tral.engines.tensorrt.device import TensorRt, tensorrt_version
 from robot_tral.errors import RobotTralError, SourceError
 from robot_tral.folders import PathLike, memory_folder, models_folder
-from robot_tral.memory import Memory
+from robot_tral.memory_api import Memory
 from robot_tral.progress import Progress
 from robot_tral.sources import open_source
 

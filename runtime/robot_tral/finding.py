@@ -11,16 +11,16 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box, shares_inside
+from robot_tral.boxes import Box, containment
 from robot_tral.depth import Position
+from robot_tral.imaging import read_picture
 from robot_tral.learning.heads import Head, HeadMaker, best_guess
 from robot_tral.learning.knowledge import Knowledge
-from robot_tral.memory.records import FEATURE_KINDS, Kind, Task
 from robot_tral.perception.features import joined
 from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.perception.tracker import new_track_id
+from robot_tral.records import FEATURE_KINDS, Kind, Task
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import read_picture
 from robot_tral.tasks.names import checked_names, name_key
 from robot_tral.tasks.vocabulary import vocabulary
 
@@ -182,7 +182,7 @@ def settle_rivals(sightings: Sequence[Sighting], probabilities: Array) -> Array:
     """Of two nested boxes in a frame only one can be the bowl, so the less likely one yields."""
     if len(sightings) < 2:
         return probabilities
-    inside = shares_inside(np.array([sighting.box for sighting in sightings]))
+    inside = containment(np.array([sighting.box for sighting in sightings]))
     rows, others = np.nonzero(np.maximum(inside, inside.T) > _NESTED_SHARE)
     beliefs = probabilities[:, :-1]
     rival = np.zeros_like(beliefs)

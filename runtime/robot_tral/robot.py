@@ -13,19 +13,19 @@ from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
 from robot_tral.finding import Finder, Found, Result, Search
 from robot_tral.folders import PathLike, memory_folder
+from robot_tral.imaging import PictureLike, as_picture
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES, Strategy
 from robot_tral.memory.cache import Cache
-from robot_tral.memory.records import Contents, Kind, Task
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
 from robot_tral.perception.perceiver import Perceiver
 from robot_tral.perception.texts import Texts
 from robot_tral.progress import Progress
+from robot_tral.records import Contents, Kind, Task
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import PictureLike, as_picture
 from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, checked_task
 from robot_tral.tasks.planner import plan_with

@@ -30,7 +30,7 @@ def list_contents(
 ) -> None:
     """Count the answers, and list the classes and tasks."""
     from robot_tral import Memory
-    from robot_tral.memory.records import SHORT_ID
+    from robot_tral.records import SHORT_ID
 
     with Memory(memory) as opened:
         contents, listed_runs = opened.contents(), opened.runs() if runs else []
@@ -75,9 +75,9 @@ def show(
     """Show a contact sheet of each class's examples."""
     from robot_cli.pictures import TerminalPictures, can_show_pictures
     from robot_tral import Memory
-    from robot_tral.memory.files import file_name_for, replacing
-    from robot_tral.memory.records import SHORT_ID
+    from robot_tral.files import file_name_for, replacing
     from robot_tral.memory.sheets import SHEET_COLUMNS
+    from robot_tral.records import SHORT_ID
     from robot_tral.tasks.names import name_key
 
     terminal = TerminalPictures() if can_show_pictures() and not (save or json) else None

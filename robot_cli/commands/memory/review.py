@@ -36,7 +36,7 @@ def review(
     from robot_cli.pictures import PictureFiles
     from robot_cli.progress import ShownProgress
     from robot_tral import Robot
-    from robot_tral.memory.records import SHORT_ID
+    from robot_tral.records import SHORT_ID
     from robot_tral.teaching.dialogue import ask
 
     with (

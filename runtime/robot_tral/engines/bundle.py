@@ -87,6 +87,14 @@ class Bundle:
             raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s preprocessing")
         return pixels
 
+    def embedders(self) -> list[ModelName]:
+        """Return the names of the models that embed a crop, in the manifest's order."""
+        return ["clip", "resnet"]
+
+    def width(self, model: ModelName) -> int:
+        """Return the length of the image embeddings of an embedder or the detector."""
+        return int(self.arrays(model, "reference")["output_0"].shape[-1])
+
     def identity(self, tower: str, *models: ModelName) -> str:
         """Equal identities give embeddings that can be compared, so caches are keyed on it."""
         return "-".join(self._file(model, f"gpu_{tower}").sha256[:16] for model in models)

@@ -48,6 +48,10 @@ class Engines:
         """On TensorRT, this builds the engine if it is missing."""
         return self.device.load(self.bundle, model, tower)
 
+    def identity(self, tower: Tower, *models: ModelName) -> str:
+        """Return a cache key that changes whenever these graphs' outputs could."""
+        return self.bundle.identity(tower, *models)
+
     def prepare(self) -> None:
         """Build and check every GPU engine now, one at a time."""
         if not isinstance(self.device, Cpu):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import overlaps
+from robot_tral.boxes import iou
 
 MATCH_OVERLAP = 0.5
 _CALIBRATION_BINS = 10
@@ -36,7 +36,7 @@ def match_boxes(
     is_right = np.zeros(len(found), bool)
     for index, (frame, box) in enumerate(found):
         if len(labelled.get(frame, ())):
-            overlap = overlaps(np.array([box]), labelled[frame])[0]
+            overlap = iou(np.array([box]), labelled[frame])[0]
             label = frame, int(overlap.argmax())
             if overlap.max() >= MATCH_OVERLAP and label not in taken:
                 is_right[index] = True

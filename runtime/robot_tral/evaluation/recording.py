@@ -9,11 +9,11 @@ from PIL import Image
 from robot_tral.arrays import Array
 from robot_tral.errors import EvaluationError, SourceError
 from robot_tral.evaluation.datasets import Item
+from robot_tral.imaging import read_picture
 from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.perception.texts import TaskTexts
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import read_picture
 
 
 @dataclass(frozen=True)

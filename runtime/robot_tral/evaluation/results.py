@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from statistics import NormalDist, fmean, stdev
 
-from robot_tral.memory.files import write_table
+from robot_tral.files import write_table
 
 ZERO_SHOT = "zero-shot"
 WHOLE_POOL = "whole pool"

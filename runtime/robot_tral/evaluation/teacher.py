@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_tral.boxes import Box, overlaps
+from robot_tral.boxes import Box, iou
 from robot_tral.evaluation.datasets import Item
 from robot_tral.evaluation.metrics import MATCH_OVERLAP
 from robot_tral.questions.answers import Answer, Reply
@@ -27,7 +27,7 @@ class SimulatedTeacher:
         best, column = MATCH_OVERLAP, len(self._objects)
         for label in item.labels:
             if self.column_of(label.name) < len(self._objects):
-                fit = overlaps(np.array([box]), np.array([label.box or box])).item()
+                fit = iou(np.array([box]), np.array([label.box or box])).item()
                 if fit >= best:
                     best, column = fit, self.column_of(label.name)
         return column

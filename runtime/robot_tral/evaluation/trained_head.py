@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
+from robot_tral.imaging import read_picture
 from robot_tral.learning.heads import Head
 from robot_tral.learning.points import Points
-from robot_tral.memory.records import Task
 from robot_tral.perception.texts import TaskTexts
-from robot_tral.sources.pictures import read_picture
+from robot_tral.records import Task
 
 Predictor: TypeAlias = Callable[[Sequence[Image.Image]], Array]
 _PICTURES_AT_ONCE = 256

@@ -21,12 +21,12 @@ from robot_tral.learning.heads.linear import LinearClassifier
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import Strategy, uses_budget
 from robot_tral.memory.cache import Cache
-from robot_tral.memory.records import Example, Task, Verdict
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
 from robot_tral.perception.perceiver import Perceiver
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.progress import Progress
+from robot_tral.records import Example, Task, Verdict
 from robot_tral.teaching import Manner, Method, Teaching
 
 # Each seed sees a different part of the pool, or a strategy with no chance in it would never vary.

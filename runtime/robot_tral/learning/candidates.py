@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box, in_shares, shares_inside
+from robot_tral.boxes import Box, containment, normalised
+from robot_tral.imaging import to_jpeg
 from robot_tral.perception.features import joined, sameness
 from robot_tral.perception.perceiver import Sighting
 from robot_tral.sources.frame import Frame
-from robot_tral.sources.pictures import to_jpeg
 
 _MOST_HELD_BYTES = 200_000_000
 _MOST_LOOKS = 8
@@ -219,7 +219,7 @@ class Candidates:
 
 
 def _note_nesting(candidates: Sequence[Candidate], boxes: Array) -> None:
-    inside = shares_inside(boxes)
+    inside = containment(boxes)
     for row, column in np.argwhere(np.maximum(inside, inside.T) > _NESTED_SHARE).tolist():
         first, second = candidates[row], candidates[column]
         if first.sightings < _STEADY_SIGHTINGS and second not in (first, *first.nested_with):
@@ -230,7 +230,7 @@ def _is_clearer(sighting: Sighting, candidate: Candidate) -> bool:
     """Any whole view beats any that the frame's edge cuts; then the larger one wins."""
 
     def clarity(box: Box) -> float:
-        x1, y1, x2, y2 = in_shares(box, candidate.view.size)
+        x1, y1, x2, y2 = normalised(box, candidate.view.size)
         return (min(x1, y1, 1 - x2, 1 - y2) > _EDGE) + (x2 - x1) * (y2 - y1)
 
     return clarity(sighting.box) >= clarity(candidate.view.boxes[candidate.track])

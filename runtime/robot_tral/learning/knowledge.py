@@ -9,15 +9,15 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
+from robot_tral.imaging import read_picture
 from robot_tral.learning.heads import Head, HeadMaker
 from robot_tral.learning.lexicon import Lexicon
 from robot_tral.memory.cache import Cache, seen_key
-from robot_tral.memory.records import Example, Task
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.progress import Progress
-from robot_tral.sources.pictures import read_picture
+from robot_tral.records import Example, Task
 from robot_tral.tasks.names import task_key
 
 _MOST_SEEN = 4096

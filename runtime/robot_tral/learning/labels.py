@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.memory.records import Example, Task, Verdict
+from robot_tral.records import Example, Task, Verdict
 from robot_tral.tasks.names import name_key, task_key
 from robot_tral.tasks.vocabulary import vocabulary
 

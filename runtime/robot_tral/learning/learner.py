@@ -11,7 +11,7 @@ from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.points import Points
 from robot_tral.learning.stopping import StoppingRule
 from robot_tral.learning.strategies import STRATEGIES, Situation, Strategy
-from robot_tral.memory.records import Task
+from robot_tral.records import Task
 
 _LIKE_WORTH = 0.9
 _MOST_OF_LIKE_WORTH = 5

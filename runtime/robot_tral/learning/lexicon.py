@@ -6,8 +6,8 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
-from robot_tral.memory.records import FEATURE_KINDS, Example, Kind
 from robot_tral.perception.appearance import colour_points, shape_points
+from robot_tral.records import FEATURE_KINDS, Example, Kind
 from robot_tral.tasks.names import name_key, words
 
 # A word is used only if it is this much nearer than any other.

@@ -7,13 +7,14 @@ from urllib.parse import unquote
 
 from robot_tral.boxes import Box
 from robot_tral.errors import SourceError, TaskError
-from robot_tral.memory.files import file_name_for, new_folder, write_table
+from robot_tral.files import file_name_for, new_folder, write_table
+from robot_tral.imaging import jpeg_size, read_picture, to_jpeg
 from robot_tral.memory.lesson import MAX_EXAMPLES
 from robot_tral.memory.merging import Imported, merge
-from robot_tral.memory.records import SHORT_ID, Example, Run, Task, Verdict
 from robot_tral.memory.store import Store, digest
 from robot_tral.progress import Progress
-from robot_tral.sources.pictures import jpeg_size, list_pictures, read_picture, to_jpeg
+from robot_tral.records import SHORT_ID, Example, Run, Task, Verdict
+from robot_tral.sources.pictures import list_pictures
 from robot_tral.tasks.names import checked_name, checked_names, checked_task, name_key, task_key
 
 _IMPORTED_SIDE = 640

@@ -11,12 +11,12 @@ from pathlib import Path
 import msgspec
 
 from robot_tral.errors import RobotTralError, StorageError
-from robot_tral.memory.files import replacing
+from robot_tral.files import replacing
+from robot_tral.imaging import jpeg_size
 from robot_tral.memory.merging import Imported, merge
-from robot_tral.memory.records import Example, Run, Task, Verdict
 from robot_tral.memory.store import Store, digest
 from robot_tral.progress import Progress
-from robot_tral.sources.pictures import jpeg_size
+from robot_tral.records import Example, Run, Task, Verdict
 from robot_tral.tasks.names import checked_name, checked_names, checked_task, task_key
 
 FORMAT = 1

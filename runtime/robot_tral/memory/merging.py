@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from robot_tral.memory.records import SHORT_ID, Example, Run, Task
 from robot_tral.memory.store import Change, Store
 from robot_tral.progress import Progress
+from robot_tral.records import SHORT_ID, Example, Run, Task
 from robot_tral.tasks.names import checked_names, name_key, task_key
 
 

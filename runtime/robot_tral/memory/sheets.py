@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from robot_tral.memory.records import SHORT_ID, Example
+from robot_tral.imaging import read_picture
 from robot_tral.memory.store import Store
-from robot_tral.sources.pictures import read_picture
+from robot_tral.records import SHORT_ID, Example
 
 SHEET_COLUMNS = 6
 _TILE = 160

@@ -14,8 +14,8 @@ import msgspec
 
 from robot_tral.errors import StorageError
 from robot_tral.memory.database import DamagedError, Database
-from robot_tral.memory.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Task
 from robot_tral.memory.schema import STEPS
+from robot_tral.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Task
 from robot_tral.tasks.names import name_key, task_key
 
 FILE_NAME = "memory.sqlite"

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box, overlaps
+from robot_tral.boxes import Box, iou
 from robot_tral.engines.engine import Engine
 from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import ModelName
@@ -66,7 +66,7 @@ class ImageModels:
     def embed_again(self, picture: Image.Image, boxes: Sequence[Box]) -> Array:
         """The features of stored boxes, each of which borrows from the detector's nearest one."""
         proposals, wanted = self.propose(picture), np.array(boxes, float)
-        fit = overlaps(wanted, proposals.boxes)
+        fit = iou(wanted, proposals.boxes)
         # Several patches draw much the same box, and the one that won it has the highest bias.
         is_close = fit >= fit.max(axis=1, keepdims=True) - 0.01
         nearest = proposals.take(

@@ -7,7 +7,7 @@ benefit of the doubt, since the head can still reject it but cannot recover a bo
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import areas, overlaps, shares_inside
+from robot_tral.boxes import areas, containment, iou
 from robot_tral.perception.models import Proposals, detector_logits
 from robot_tral.perception.texts import TaskTexts
 
@@ -80,7 +80,7 @@ def _best_for_task(kept: Array, possible: Array, boxes: Array, as_task: Array) -
     """Several patches draw one object, each with its own embedding. Take the task's favourite."""
     if not len(kept):
         return kept
-    overlap, chosen = overlaps(boxes[possible], boxes[kept]), kept.copy()
+    overlap, chosen = iou(boxes[possible], boxes[kept]), kept.copy()
     for patch, place, fit in zip(
         possible, overlap.argmax(axis=1), overlap.max(axis=1), strict=True
     ):
@@ -92,8 +92,8 @@ def _best_for_task(kept: Array, possible: Array, boxes: Array, as_task: Array) -
 def _suppress(proposals: Proposals, scores: Array, is_named: Array, is_sure: Array) -> list[int]:
     """Going from the best box down, drop duplicates, parts and groups of boxes already kept."""
     boxes = proposals.boxes
-    area, inside, sides = areas(boxes), shares_inside(boxes), boxes[:, 2:] - boxes[:, :2]
-    is_duplicate = overlaps(boxes, boxes) > _DUPLICATE_OVERLAP
+    area, inside, sides = areas(boxes), containment(boxes), boxes[:, 2:] - boxes[:, :2]
+    is_duplicate = iou(boxes, boxes) > _DUPLICATE_OVERLAP
     is_alike = proposals.embeddings @ proposals.embeddings.T > _SAME_THING_COSINE
 
     # Rows are inner boxes and columns outer ones. A remote on a sofa or a spoon in a bowl stands

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import overlaps
+from robot_tral.boxes import iou
 from robot_tral.perception.models import Proposals
 
 _PATIENCE_FRAMES = 30
@@ -58,7 +58,7 @@ class Tracker:
     def _match(self, objects: Proposals) -> dict[int, Track]:
         if not self._tracks:
             return {}
-        overlap = overlaps(objects.boxes, np.stack([track.box for track in self._tracks]))
+        overlap = iou(objects.boxes, np.stack([track.box for track in self._tracks]))
         cosine = objects.embeddings @ np.stack([track.embedding for track in self._tracks]).T
         stayed = (overlap > _SAME_PLACE) & (cosine > _RELATED_COSINE)
         pairs = np.argwhere(stayed | (cosine > _MOVED_COSINE)).tolist()

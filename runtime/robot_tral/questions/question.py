@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from robot_tral.boxes import Box
-from robot_tral.memory.records import Kind
+from robot_tral.records import Kind
 
 
 class Mark(NamedTuple):

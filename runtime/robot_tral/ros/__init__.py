@@ -1,16 +1,1 @@
-"""ROS 2: a camera topic as a source, and the node. Only these modules import rclpy."""
-
-from importlib import import_module
-
-from robot_tral.errors import SourceError
-
-
-def require_ros(*packages: str) -> None:
-    for module in ("rclpy", *(f"{package}.msg" for package in ("sensor_msgs", *packages))):
-        try:
-            import_module(module)
-        except ImportError as error:
-            raise SourceError(
-                f"ROS 2's {module} cannot be imported ({error}). Source /opt/ros/*/setup.bash, "
-                "use the system's Python, and run: sudo apt install ros-$ROS_DISTRO-vision-msgs"
-            ) from error
+"""The ROS 2 node. Only this package and `sources.ros` import rclpy."""

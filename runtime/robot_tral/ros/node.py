@@ -19,10 +19,10 @@ from robot_tral.errors import RobotTralError, TaskError
 from robot_tral.progress import Progress
 from robot_tral.robot import Robot
 from robot_tral.ros import outputs
-from robot_tral.ros.camera import Camera
 from robot_tral.ros.channel import Topics
 from robot_tral.sources import open_source
 from robot_tral.sources.frame import Source
+from robot_tral.sources.ros.camera import Camera
 from robot_tral.tasks.names import checked_task
 from robot_tral.teaching import Teaching
 from robot_tral.teaching.dialogue import converse

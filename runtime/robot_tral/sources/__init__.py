@@ -14,13 +14,13 @@ from PIL import Image
 
 from robot_tral.errors import SourceError
 from robot_tral.folders import PathLike
+from robot_tral.imaging import PictureLike
 from robot_tral.progress import Progress
 from robot_tral.sources import demo, gstreamer, pictures
 from robot_tral.sources.cameras import first_colour_camera
 from robot_tral.sources.feed import Feed
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.passwords import without_passwords
-from robot_tral.sources.pictures import PictureLike
 
 SourceLike: TypeAlias = Source | Feed | PathLike | int | PictureLike | Iterable[PictureLike] | None
 """What `--source` takes, a `Feed`, or pictures in memory. `None` is the first colour camera."""
@@ -96,7 +96,7 @@ def _open_named(source: PathLike | int, request: _Request) -> Source:
     if text.startswith("gst:") or " ! " in text:
         return gstreamer.from_pipeline(text.removeprefix("gst:"), progress)
     if text.startswith("ros:"):
-        from robot_tral.ros.topic import from_topic
+        from robot_tral.sources.ros.topic import from_topic
 
         return from_topic(text.removeprefix("ros:") or request.topic or "image", progress)
     if "://" in text:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
+from robot_tral.imaging import PictureLike, as_picture
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.pictures import PictureLike, as_picture
 
 STALL_SECONDS = 1.5
 

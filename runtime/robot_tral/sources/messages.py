@@ -9,7 +9,7 @@ from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.errors import SourceError
-from robot_tral.sources.pictures import check_size, read_picture
+from robot_tral.imaging import check_size, read_picture
 
 # FFmpeg's name for each encoding. In ROS, yuv422 is UYVY.
 _FORMATS = {

@@ -52,6 +52,11 @@ def name_key(name: str) -> str:
     return joined + (inflection.pluralize(inflection.singularize(last)) if is_word else last)
 
 
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """Return the one of `known` that `name` spells, or None if there is none."""
+    return next((other for other in known if name_key(other) == name_key(name)), None)
+
+
 def task_key(task: str) -> str:
     return " ".join(words(task))
 

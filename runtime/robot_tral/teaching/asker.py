@@ -5,14 +5,14 @@ import uuid
 from dataclasses import dataclass, field
 
 from robot_tral.arrays import Array
+from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.learning.candidates import Candidate, Candidates, View
 from robot_tral.learning.heads import best_guess
 from robot_tral.learning.learner import Learner
-from robot_tral.memory.records import FEATURE_KINDS, Example, Kind, Verdict
 from robot_tral.memory.store import digest
 from robot_tral.questions.context import Reference, utility, with_article
 from robot_tral.questions.question import Mark, Question, wording
-from robot_tral.sources.pictures import read_picture, to_jpeg
+from robot_tral.records import FEATURE_KINDS, Example, Kind, Verdict
 from robot_tral.tasks.names import task_key
 from robot_tral.teaching.lookout import Lookout
 from robot_tral.teaching.setting import Setting

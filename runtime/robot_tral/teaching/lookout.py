@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import in_shares
+from robot_tral.boxes import normalised
 from robot_tral.learning.candidates import Candidate, Candidates, View
 from robot_tral.learning.heads import Head
 from robot_tral.perception.perceiver import Eye, Sighting
@@ -78,7 +78,7 @@ class Lookout:
             (frame, sightings, _), by_track = self._latest, self._candidates.by_track
 
             def prominence(sighting: Sighting) -> tuple[bool, float]:
-                x1, y1, x2, y2 = in_shares(sighting.box, frame.size)
+                x1, y1, x2, y2 = normalised(sighting.box, frame.size)
                 candidate, closeness = (
                     by_track[sighting.track],
                     1 - math.hypot(x1 + x2 - 1, y1 + y2 - 1) / 2,

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robot_tral.errors import AnswerError
+from robot_tral.imaging import read_picture
 from robot_tral.learning.heads import HEADS, best_guess
 from robot_tral.learning.knowledge import Knowledge
-from robot_tral.memory import mending
-from robot_tral.memory.records import Example, Task, Verdict
+from robot_tral.memory import edits
 from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.question import Question
-from robot_tral.sources.pictures import read_picture
+from robot_tral.records import Example, Task, Verdict
 from robot_tral.tasks.names import task_key
 from robot_tral.teaching.teaching import Outcome
 
@@ -99,7 +99,7 @@ class Review:
     def _replace(
         self, reply: Reply, example: Example, name: str | None, verdict: Verdict
     ) -> Outcome:
-        after = mending.relabel_example(self._store, example, name, verdict)
+        after = edits.relabel_example(self._store, example, name, verdict)
         self._changed.append((self._place - 1, self._open().example))
         return Outcome(reply, after, self._store.answer_count())
 

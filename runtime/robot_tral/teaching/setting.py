@@ -6,12 +6,12 @@ from itertools import permutations
 
 import numpy as np
 
-from robot_tral.boxes import in_shares
+from robot_tral.boxes import normalised
 from robot_tral.learning.candidates import Candidate, Candidates, View
 from robot_tral.learning.learner import Learner
 from robot_tral.learning.lexicon import feature_points
-from robot_tral.memory.records import FEATURE_KINDS, Kind, Verdict
 from robot_tral.questions.context import Reference, Scene, Thing
+from robot_tral.records import FEATURE_KINDS, Kind, Verdict
 
 _SURE_IF_TAUGHT, _SURE_BY_NAME = 0.9, 0.97
 _POSSIBLE = 0.3
@@ -63,7 +63,7 @@ class Setting:
 
         self._aspect, self._things = view.size[0] / view.size[1], []
         for index, (box, name) in enumerate(zip(boxes, self.names, strict=True)):
-            x1, y1, x2, y2 = in_shares(box, view.size)
+            x1, y1, x2, y2 = normalised(box, view.size)
             self._things.append(
                 Thing(
                     (1 - x2, y1, 1 - x1, y2) if is_facing else (x1, y1, x2, y2),

@@ -8,21 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from robot_tral.errors import AnswerError, SourceError, StorageError, TaskError
+from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.learning.candidates import Candidates
 from robot_tral.learning.heads import Head
 from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.learner import Learner, Method
 from robot_tral.learning.report import Report, make_report
 from robot_tral.learning.stopping import MOST_QUESTIONS
-from robot_tral.memory import mending
-from robot_tral.memory.records import Example, Exchange, Run, Task
+from robot_tral.memory import edits
 from robot_tral.perception.perceiver import Eye
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply, parse_answer
-from robot_tral.questions.meaning import interpret
+from robot_tral.questions.old_meaning import interpret
 from robot_tral.questions.question import Question
+from robot_tral.records import Example, Exchange, Run, Task
 from robot_tral.sources.frame import Source
-from robot_tral.sources.pictures import read_picture, to_jpeg
 from robot_tral.tasks.editing import with_objects, without_objects
 from robot_tral.tasks.names import task_key
 from robot_tral.teaching.asker import Asker, Manner, Turn
@@ -180,7 +180,7 @@ class Teaching:
                     raise AnswerError("There is nothing to undo. Answer the question, or type q.")
                 example, settled_by, kind = own[-1], own[-1].id, "object"
             if example:
-                mending.undo(self._store, self._knowledge.cache, example)
+                edits.undo(self._store, self._knowledge.cache, example)
                 self._relearn(example)
             reopened = self._candidates.reopen(settled_by)
             again = (
@@ -275,7 +275,7 @@ class Teaching:
             if example:
                 change.put_picture(turn.jpeg)
                 change.put_example(example)
-                mending.update_task_list(self._store, change, example, is_kept=True)
+                edits.update_task_list(self._store, change, example, is_kept=True)
 
     def _relearn(self, changed: Example) -> None:
         stored = self._store.task(self.task.text) if changed.joined_task else None

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from robot_tral.evaluation.shapes.world import Shape, World
-from robot_tral.memory.records import Kind
 from robot_tral.questions.context import Reference, Scene, Thing, unambiguity, utility
 from robot_tral.questions.question import wording
+from robot_tral.records import Kind
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from robot_tral.learning import prior
 from robot_tral.learning.labels import Labeller
 from robot_tral.learning.points import Points, Vectors, kernel
 from robot_tral.learning.surroundings import Surroundings
-from robot_tral.memory.records import Example, Task
 from robot_tral.perception.features import is_boxed
 from robot_tral.perception.texts import TaskTexts
+from robot_tral.records import Example, Task
 
 _CHUNK = 512
 _MOST_IN_BASIS = 1000

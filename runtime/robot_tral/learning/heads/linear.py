@@ -6,8 +6,8 @@ from robot_tral.arrays import Array, softmax
 from robot_tral.learning.heads.head import Head
 from robot_tral.learning.heads.solver import fit_linear_weights
 from robot_tral.learning.points import Points
-from robot_tral.memory.records import Task
 from robot_tral.perception.texts import TaskTexts
+from robot_tral.records import Task
 
 # Unit vectors are short, so the penalty is this many times weaker than the textbook one.
 _INVERSE_PENALTY = 100

@@ -9,13 +9,13 @@ from PIL import Image
 from robot_tral.choices import choose
 from robot_tral.errors import StorageError, TaskError
 from robot_tral.folders import PathLike, memory_folder
-from robot_tral.memory import datasets, lesson, mending, sheets
+from robot_tral.memory import datasets, edits, lesson, sheets
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.merging import Imported
-from robot_tral.memory.records import Contents, Example, Run, Verdict
 from robot_tral.memory.store import FILE_NAME, Store
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Reply, parse_answer
+from robot_tral.records import Contents, Example, Run, Verdict
 from robot_tral.tasks.names import checked_name, name_key
 
 _FORMATS = {name: name for name in ("lesson", "folders", "coco", "csv")}
@@ -40,7 +40,7 @@ class Memory:
     ) -> list[Example]:
         """Oldest first. `run` is the start of an id, or "last"."""
         if what is not None:
-            examples = mending.examples_of(self._store, what)
+            examples = edits.examples_of(self._store, what)
         else:
             examples = self._store.examples() if self._opened else []
         runs = {each.id for each in self._runs(task, run)}
@@ -63,7 +63,7 @@ class Memory:
     def undo(self) -> Example:
         example = self.last_answer()
         with closing(Cache(self.folder)) as cache:
-            mending.undo(self._store, cache, example)
+            edits.undo(self._store, cache, example)
         return example
 
     def relabel(self, what: str, new: str) -> list[Example]:
@@ -74,12 +74,12 @@ class Memory:
         if name_key(what) in map(name_key, names):
             new = checked_name(new)
             others = (name for name in names if name_key(name) == name_key(new) != name_key(what))
-            return mending.rename_class(self._store, what, next(others, new))
+            return edits.rename_class(self._store, what, next(others, new))
         (example,), answer = self.examples(what), parse_answer(new, names)
         if answer.name is None and answer.reply not in _NAMELESS:
             raise TaskError(f'"{new}" is no label. Give a name, x (not needed) or b (bad box).')
         verdict = _NAMELESS.get(answer.reply, Verdict.NAMED)
-        return [mending.relabel_example(self._store, example, answer.name, verdict)]
+        return [edits.relabel_example(self._store, example, answer.name, verdict)]
 
     def forget(
         self, what: str | None = None, *, task: str | None = None, run: str | None = None
@@ -88,7 +88,7 @@ class Memory:
         if what is None and task is None and run is None:
             raise TaskError("Nothing was named. Give a class, an example's id, --task or --run.")
         examples = self.examples(what, task=task, run=run)
-        mending.forget(self._store, examples, self._runs(task, run) if what is None else ())
+        edits.forget(self._store, examples, self._runs(task, run) if what is None else ())
         return examples
 
     def export(self, path: PathLike, format: str | None = None, *, task: str | None = None) -> int:
@@ -146,7 +146,7 @@ class Memory:
             raise TaskError("A run belongs to one task. Give --task or --run, not both.")
         if task is None and run is None:
             return self.runs()
-        return mending.runs_of(self._store, task=task, run=run)
+        return edits.runs_of(self._store, task=task, run=run)
 
 
 def _is_an_export(path: Path) -> bool:

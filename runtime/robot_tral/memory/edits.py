@@ -1,13 +1,13 @@
 """Change what was answered: undo, relabel and forget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
 from robot_tral.errors import StorageError, TaskError
 from robot_tral.memory.cache import Cache, seen_key
-from robot_tral.memory.records import Example, Run, Task, Verdict
 from robot_tral.memory.store import Change, Store
+from robot_tral.records import Example, Run, Task, Verdict
 from robot_tral.tasks.names import checked_names, name_key, task_key
 
 _LEAST_ID_LENGTH = 4
@@ -37,6 +37,21 @@ def runs_of(store: Store, *, task: str | None = None, run: str | None = None) ->
         kind, typed = ("run", run) if task is None else ("task", task)
         raise TaskError(f'"{typed}" does not name one {kind}. See `robot-tral memory list --runs`.')
     return found
+
+
+def edit_objects(
+    store: Store, run: Run, edit: Callable[[tuple[str, ...]], tuple[str, ...]]
+) -> Task:
+    """Record `run`, apply `edit` to its task's list as stored now, and return the stored task.
+
+    The task takes the run's mode. If it is new or was forgotten, it starts from the run's list.
+    """
+    with store.changing() as change:
+        change.add_run(run)
+        stored = store.task(run.task.text) or run.task
+        task = Task(stored.text, edit(stored.objects), run.task.whole_frame)
+        change.put_task(task)
+    return task
 
 
 def update_task_list(store: Store, change: Change, example: Example, *, is_kept: bool) -> None:

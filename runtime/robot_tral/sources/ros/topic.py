@@ -7,8 +7,8 @@ from collections.abc import Generator
 
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
-from robot_tral.ros import require_ros
 from robot_tral.sources.frame import Frame, Source
+from robot_tral.sources.ros import require_ros
 
 _FIRST_FRAME_SECONDS = 15
 
@@ -18,7 +18,7 @@ def from_topic(topic: str, progress: Progress) -> Source:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
 
-    from robot_tral.ros.camera import Camera
+    from robot_tral.sources.ros.camera import Camera
 
     context = rclpy.Context()
     context.init(args=[])

@@ -22,6 +22,8 @@ class Verdict(Enum):
 class Task:
     text: str
     objects: tuple[str, ...]
+    whole_frame: bool = False
+    """Whether it was last taught with each picture as one object."""
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
-from robot_tral.ros.subscription import SensorSubscription
 from robot_tral.sources import messages
 from robot_tral.sources.feed import WatchedFeed
 from robot_tral.sources.frame import Frame
+from robot_tral.sources.ros.subscription import SensorSubscription
 
 _KEPT_DEPTHS = 10
 _SAME_MOMENT_SECONDS = 0.05

@@ -1,0 +1,106 @@
+"""Decode and encode pictures. Every picture in the program is upright and RGB."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from robot_tral.arrays import Array
+from robot_tral.errors import SourceError
+
+PictureLike: TypeAlias = Image.Image | Array
+
+MAX_PIXELS = 120_000_000
+MAX_ASPECT = 100
+# Pillow knows dozens more, some of which run other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
+_DECODING_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    Image.DecompressionBombError,
+)
+
+pillow_heif.register_heif_opener(thumbnails=False)
+
+
+def read_picture(file: Path | bytes, name: str = "A stored picture") -> Image.Image:
+    return read_reduced(file, None, name)[0]
+
+
+def read_reduced(
+    file: Path | bytes, least_side: int | None, name: str = "A stored picture"
+) -> tuple[Image.Image, tuple[int, int]]:
+    """The upright picture, and its full size. A JPEG is decoded no larger than it must be."""
+    name = str(file) if isinstance(file, Path) else name
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
+            opened = file if isinstance(file, Path) else io.BytesIO(file)
+            with Image.open(opened, formats=_FORMATS) as picture:
+                check_size(size := picture.size, name)
+                if least_side:
+                    picture.draft("RGB", (least_side, least_side))
+                upright = _upright_rgb(picture)
+                return upright, size if upright.size == picture.size else size[::-1]
+    except UnidentifiedImageError:
+        cause = "it is not in a known picture format"
+    except _DECODING_ERRORS as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+    raise SourceError(f"{name} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
+
+
+def to_jpeg(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=95, subsampling=0, comment=b"")
+    return buffer.getvalue()
+
+
+def jpeg_size(jpeg: bytes) -> tuple[int, int]:
+    """It is decoded, small, to be sure that it can be."""
+    if not jpeg.startswith(b"\xff\xd8"):
+        raise SourceError("A stored picture is not a JPEG. Copy it again.")
+    return read_reduced(jpeg, 1)[1]
+
+
+def as_picture(picture: PictureLike) -> Image.Image:
+    if isinstance(picture, np.ndarray) and _is_pixel_array(picture):
+        picture = Image.fromarray(picture)
+    if not isinstance(picture, Image.Image):
+        raise SourceError(
+            "That is not a frame. Pass a Pillow image, or a uint8 RGB array (height, width, 3)."
+        )
+    check_size(picture.size, "The frame")
+    return _upright_rgb(picture)
+
+
+def _is_pixel_array(array: Array) -> bool:
+    return array.dtype == np.uint8 and array.ndim > 1 and array.shape[2:] in ((), (3,), (4,))
+
+
+def check_size(size: tuple[int, int], name: str) -> None:
+    short, long = sorted(size)
+    if short * long > MAX_PIXELS or long >= short * MAX_ASPECT:
+        raise SourceError(
+            f"{name} is {size[0]}x{size[1]}. Resize it to under "
+            f"{MAX_PIXELS // 10**6} megapixels, with sides less than {MAX_ASPECT} to 1."
+        )
+
+
+def _upright_rgb(picture: Image.Image) -> Image.Image:
+    picture = ImageOps.exif_transpose(picture) or picture
+    if picture.mode.startswith(("I", "F")):  # Pillow clips deep grey where it should scale.
+        levels = np.asarray(picture)
+        bits = 12 if levels.max() < 4096 else 16  # Cameras put 12 bits in a 16-bit file.
+        levels = levels * 255 if picture.mode == "F" else levels >> bits - 8
+        picture = Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
