@@ -15,22 +15,23 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from robot_tral.learning.knowledge import Knowledge
+from robot_tral.perception.perceiver import Perceiver, Sighting
 
 from robot_tral import Box, Progress, Task
 from robot_tral.arrays import unit
 from robot_tral.engines.loader import Engines
 from robot_tral.imaging import to_jpeg
 from robot_tral.learning.heads import HEADS
-from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
-from robot_tral.perception.perceiver import Perceiver, Sighting
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.teaching import Manner, Method, Teaching
+from robot_tral.teaching import Manner, Method
+from robot_tral.teaching.teaching import Teaching
 
 TASK = Task("breakfast", ("cereal", "milk", "bowl", "spoon", "cup", "apple"))
 OBJECTS_IN_A_FRAME = 10

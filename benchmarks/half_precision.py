@@ -23,7 +23,7 @@ from robot_tral.engines.parity import least_cosine
 from robot_tral.engines.precision import widened
 from robot_tral.folders import models_folder
 from robot_tral.imaging import read_picture
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.embedder import to_pixels
 from robot_tral.sources.pictures import list_pictures
 
 TERMS = 16

@@ -11,22 +11,23 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+from robot_tral.evaluation.cached_models import CachedModels
+from robot_tral.learning.knowledge import Knowledge
 
 from robot_tral import Progress, Review, Task
 from robot_tral.engines.loader import Engines
 from robot_tral.evaluation import load_dataset, scoring
-from robot_tral.evaluation.cached_models import CachedModels
 from robot_tral.evaluation.recording import Replay
 from robot_tral.evaluation.teacher import SimulatedTeacher
 from robot_tral.evaluation.trial import Laboratory
 from robot_tral.folders import memory_folder
 from robot_tral.learning.heads import HEADS
-from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
 from robot_tral.perception.texts import TaskTexts, Texts
-from robot_tral.teaching import Manner, Method, Teaching
+from robot_tral.teaching import Manner, Method
+from robot_tral.teaching.teaching import Teaching
 
 BUDGET = 50
 SEEDS = 3

@@ -26,8 +26,8 @@ from robot_tral.arrays import unit
 from robot_tral.boxes import iou
 from robot_tral.engines.loader import Engines
 from robot_tral.evaluation import metrics
+from robot_tral.perception.embedder import to_pixels
 from robot_tral.perception.models import ImageModels, detector_logits
-from robot_tral.perception.pixels import to_pixels
 from robot_tral.sources.pictures import read_frames
 from stock_clip import preprocess
 from teacher import ROBOT_TRAL, read_boxes, teach

@@ -1,22 +1,25 @@
 """The dialogue with another program, on standard input and output."""
 
 import sys
+from collections.abc import Callable
 
 from robot_cli.output import emit
 from robot_cli.pictures import PictureFiles
 from robot_tral import Question, Teaching
-from robot_tral.teaching.dialogue import converse
+from robot_tral.dialogue import teach
 
 
 class Pipes:
-    def __init__(self, files: PictureFiles) -> None:
+    def __init__(self, files: PictureFiles, extra: Callable[[], dict[str, object]] = dict) -> None:
+        """`extra` gives more keys for each question's event."""
         self._files = files
+        self._extra = extra
 
     def emit(self, **event: object) -> None:
         emit(**event)
 
     def present(self, question: Question) -> dict[str, object]:
-        return {"picture": str(self._files.save(question))}
+        return {**self._extra(), "picture": str(self._files.save(question))}
 
     def read(self) -> str:
         return sys.stdin.readline() or "q"
@@ -27,10 +30,11 @@ class Pipes:
 
 class JsonTeacher:
     def __init__(self, teaching: Teaching, files: PictureFiles) -> None:
-        self._teaching, self._pipes = teaching, Pipes(files)
+        self._teaching = teaching
+        self._pipes = Pipes(files)
 
     def teach(self) -> None:
-        converse(self._teaching, self._pipes)
+        teach(self._teaching, self._pipes)
 
     def finish(self) -> None:
         emit(event="done", answers=self._teaching.answers, asked=self._teaching.asked)

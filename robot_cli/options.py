@@ -76,7 +76,14 @@ Head = Annotated[
         help="The classifier: default, fitted-descriptions, linear-clip or linear-resnet.",
     ),
 ]
-WholeFrame = Annotated[bool, Option("--whole-frame", help="Treat each picture as one object.")]
+WholeFrame = Annotated[
+    bool | None,
+    Option(
+        "--whole-frame/--no-whole-frame",
+        help="Treat each picture as one object. Default: as the task was last taught.",
+        show_default=False,
+    ),
+]
 # So that a script can pass the same two folders to every command.
 IgnoredModels = Annotated[Path | None, Option("--models", hidden=True)]
 IgnoredMemory = Annotated[Path | None, Option("--memory", hidden=True)]

@@ -15,20 +15,21 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from robot_tral.learning.knowledge import Knowledge
+from robot_tral.perception.perceiver import Sighting
 
 from robot_tral import Box, Memory, Progress, Task
 from robot_tral.arrays import unit
 from robot_tral.engines.loader import Engines
 from robot_tral.learning.heads import HEADS
-from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import ImageModels
-from robot_tral.perception.perceiver import Sighting
 from robot_tral.perception.texts import TaskTexts, Texts
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.teaching import Manner, Method, Teaching
+from robot_tral.teaching import Manner, Method
+from robot_tral.teaching.teaching import Teaching
 
 TASK = Task("t", ("bowl", "cup"))
 KILLS_FOR_EACH_MEMORY = 20

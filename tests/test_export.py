@@ -18,7 +18,7 @@ from robot_tral.engines.loader import Engines
 from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.engines.parity import least_cosine
 from robot_tral.imaging import read_picture
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.embedder import to_pixels
 from robot_tral_export import clip, convert, samples
 from robot_tral_export.int8 import quantise_patches, quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer

@@ -16,7 +16,7 @@ from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.engines.parity import least_cosine
 from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.embedder import to_pixels
 from robot_tral.progress import Progress
 from robot_tral_export import samples
 from robot_tral_export.clip import load_clip

@@ -13,7 +13,7 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral.evaluation.trained_head import Predictor, Trainer
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.embedder import to_pixels
 from robot_tral_export.recipes import load_recipes
 
 _EPOCHS = 6

@@ -13,7 +13,7 @@ from timm.data.transforms_factory import create_transform
 
 from robot_tral.arrays import Array, unit
 from robot_tral.engines.manifest import PixelSpec
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.embedder import to_pixels
 from robot_tral_export import samples
 from robot_tral_export.original import Original, OriginalImage
 from robot_tral_export.towers import Device

@@ -14,7 +14,7 @@ from robot_cli.output import emit, tell
 
 if TYPE_CHECKING:
     from robot_tral.evaluation import Trainer
-    from robot_tral.learning.heads import HeadMaker
+    from robot_tral.learning.classifier import Classifier
 
 _FULL_RESNET = "full-resnet"
 _SHAPES_OPTIONS = ("scenes", "seed")
@@ -57,7 +57,7 @@ def evaluate(
     budgets: Annotated[
         str, typer.Option(metavar="N,M", help="When to score. auto: when it stops by itself.")
     ] = "5,10,25,50",
-    seeds: Annotated[int, typer.Option(metavar="N", help="Lessons for each combination.")] = 3,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Trials for each combination.")] = 3,
     error_rate: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of answers that are wrong.")
     ] = 0,
@@ -154,7 +154,7 @@ def _budget(typed: str) -> int | None:
     return None if typed == "auto" else int(typed)
 
 
-def _head(name: str) -> "HeadMaker | Trainer":
+def _head(name: str) -> "type[Classifier] | Trainer":
     from robot_tral import EvaluationError
     from robot_tral.choices import choose
     from robot_tral.learning.heads import HEADS

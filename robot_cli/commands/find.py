@@ -26,7 +26,7 @@ def find(
     source: options.Source = None,
     topic: options.Topic = None,
     rotate: options.Rotate = 0,
-    whole_frame: options.WholeFrame = False,
+    whole_frame: options.WholeFrame = None,
     include_rejected: Annotated[
         bool, typer.Option("--all", help="Also report objects that are not the task's.")
     ] = False,

@@ -17,7 +17,7 @@ def ros(
     budget: options.Budget = None,
     topic: Annotated[str, typer.Option(metavar="NAME", help="The camera's topic.")] = "image",
     rotate: options.Rotate = 0,
-    whole_frame: options.WholeFrame = False,
+    whole_frame: options.WholeFrame = None,
     device: options.Device = None,
     threads: options.Threads = None,
     models: options.Models = None,

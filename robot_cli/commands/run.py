@@ -34,7 +34,7 @@ def run(
         ),
     ] = "default",
     head: options.Head = "default",
-    whole_frame: options.WholeFrame = False,
+    whole_frame: options.WholeFrame = None,
     device: options.Device = None,
     threads: options.Threads = None,
     models: options.Models = None,
@@ -61,9 +61,12 @@ def run(
             frames = open_source(source, progress, topic=topic, rotate=rotate, sampled=True)
         names: str | tuple[str, ...] | None = objects
         if objects is None and not json:
-            names = agree_on_objects(task, robot.objects_for(task))
-            if names is None:
+            proposed = robot.objects_for(task)
+            if (names := agree_on_objects(task, proposed)) is None:
                 return
+            if (now := robot.objects_for(task)) != proposed:  # Another teacher has changed it.
+                kept = [name for name in names if name in now or name not in proposed]
+                names = (*kept, *(name for name in now if name not in proposed))
         teaching = robot.teach(
             task,
             source=frames,

@@ -13,7 +13,7 @@ from robot_tral.errors import (
     StorageError,
     TaskError,
 )
-from robot_tral.finding import Found, Result
+from robot_tral.finding.results import Found, Result
 from robot_tral.learning.report import Report
 from robot_tral.learning.strategies import Situation, Strategy
 from robot_tral.memory_api import Memory
@@ -24,8 +24,9 @@ from robot_tral.records import Contents, Example, Task, Verdict
 from robot_tral.robot import Robot
 from robot_tral.sources.feed import Feed
 from robot_tral.tasks.planner import Plan, plan
-from robot_tral.teaching import Outcome, Teaching
+from robot_tral.teaching.commands import Outcome
 from robot_tral.teaching.review import Review
+from robot_tral.teaching.teaching import Teaching
 
 __all__ = [
     "Answer",

@@ -20,6 +20,6 @@ def softmax(logits: Array) -> Array:
 
 
 def log_sum_exp(logits: Array) -> Array:
-    """Along the last axis."""
+    """Return log(sum(exp(logits))) along the last axis, without overflow."""
     peak = logits.max(axis=-1)
     return np.asarray(peak + np.log(np.exp(logits - peak[..., None]).sum(axis=-1)))

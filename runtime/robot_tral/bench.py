@@ -15,17 +15,17 @@ from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import ModelName
 from robot_tral.folders import PathLike
 from robot_tral.imaging import read_picture, to_jpeg
-from robot_tral.perception.pixels import to_pixels
+from robot_tral.perception.embedder import to_pixels
 from robot_tral.progress import Progress
 from robot_tral.robot import Robot
 from robot_tral.sources.demo import demo_pictures
 from robot_tral.sources.frame import Frame, Source
 
 _OBJECTS = ("cereal", "milk", "bowl", "spoon")
-_SECONDS_EACH = 1
-_LEAST_REPEATS = 3
-_BATCH = 16
-_VIDEO_FRAMES = 90
+_SECONDS_EACH = 1  # That a stage is repeated for, which keeps the whole under a minute.
+_LEAST_REPEATS = 3  # The fewest that give a median.
+_BATCH = 16  # The batch size of the published comparisons.
+_VIDEO_FRAMES = 90  # Three seconds, so three detections.
 _BATCHES: tuple[tuple[ModelName, int], ...] = (
     ("clip", 1),
     ("clip", _BATCH),
@@ -47,7 +47,7 @@ def measure(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[str, Iterator[Stage]]:
-    """The engine's description, and the stages as they are timed. No real memory is touched."""
+    """Return the engine's description, and the stages as they are timed on a temporary memory."""
     engines = Engines(models, device, threads, progress)
 
     def stages() -> Iterator[Stage]:

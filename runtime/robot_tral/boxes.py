@@ -1,4 +1,4 @@
-"""Boxes are `x1, y1, x2, y2` in pixels of the upright picture."""
+"""Boxes are `x1, y1, x2, y2` in pixels of the upright picture. Arrays of them are (n, 4)."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ class Box(NamedTuple):
 
 
 def normalised(box: Box, size: tuple[int, int]) -> tuple[float, float, float, float]:
-    """As shares of the picture's width and height."""
+    """Return the box in fractions of the picture's width and height."""
     return box.x1 / size[0], box.y1 / size[1], box.x2 / size[0], box.y2 / size[1]
 
 
@@ -24,18 +24,18 @@ def areas(boxes: Array) -> Array:
 
 
 def intersections(first: Array, second: Array) -> Array:
-    """The area shared by each of `first` (rows) and each of `second` (columns)."""
+    """Return the area that each pair of boxes shares, with shape (first, second)."""
     top_left = np.maximum(first[:, None, :2], second[None, :, :2])
     bottom_right = np.minimum(first[:, None, 2:], second[None, :, 2:])
     return np.asarray(np.clip(bottom_right - top_left, 0, None).prod(axis=-1))
 
 
 def iou(first: Array, second: Array) -> Array:
-    """Intersection over union of each of `first` (rows) with each of `second` (columns)."""
+    """Return the intersection over union of each pair of boxes, with shape (first, second)."""
     shared = intersections(first, second)
     return np.asarray(shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9))
 
 
 def containment(boxes: Array) -> Array:
-    """The share of each box (rows) that lies inside each other box (columns)."""
+    """Return an (n, n) array whose entry i, j is the fraction of box i that lies inside box j."""
     return np.asarray(intersections(boxes, boxes) / np.maximum(areas(boxes), 1e-9)[:, None])

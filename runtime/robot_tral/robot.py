@@ -1,37 +1,40 @@
-"""The Python API. The command line is built on it."""
+"""The Python API. It owns the models, the cameras and the threads."""
 
 import re
 import threading
 import weakref
 from collections.abc import Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import lru_cache
 
 from robot_tral.choices import choose
 from robot_tral.depth import Depth, checked_depth
 from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
-from robot_tral.finding import Finder, Found, Result, Search
+from robot_tral.finding.finder import Finder
+from robot_tral.finding.results import Found, Result
+from robot_tral.finding.search import Search, hint
 from robot_tral.folders import PathLike, memory_folder
 from robot_tral.imaging import PictureLike, as_picture
+from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.heads import HEADS
-from robot_tral.learning.knowledge import Knowledge
 from robot_tral.learning.strategies import STRATEGIES, Strategy
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
-from robot_tral.perception.models import ImageModels
-from robot_tral.perception.perceiver import Perceiver
-from robot_tral.perception.texts import Texts
+from robot_tral.perception.models import bundle_models
+from robot_tral.perception.pipeline import Pipeline
 from robot_tral.progress import Progress
 from robot_tral.records import Contents, Kind, Task
+from robot_tral.refitting import CurrentSearch
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, checked_task
 from robot_tral.tasks.planner import plan_with
-from robot_tral.tasks.vocabulary import vocabulary
-from robot_tral.teaching import Manner, Method, Teaching
+from robot_tral.teaching.options import TeachingOptions
 from robot_tral.teaching.review import Review
+from robot_tral.teaching.teaching import Teaching
 
 _KINDS: dict[str, Kind] = {
     "object": "object",
@@ -39,7 +42,7 @@ _KINDS: dict[str, Kind] = {
     "color": "colour",
     "shape": "shape",
 }
-_KEPT_FINDERS = 8
+_KEPT_SEARCHES = 8  # Classifiers that `find_in` keeps fitted. It only bounds memory.
 
 
 class Robot:
@@ -54,25 +57,25 @@ class Robot:
         device: str | None = None,
         threads: int | None = None,
     ) -> None:
-        self._engines = engines = Engines(models, device, threads, progress)
-        self.engine = engines.device.description
+        self._engines = Engines(models, device, threads, progress)
+        self.engine = self._engines.device.description
         self.memory = memory_folder(memory)
         self._progress = progress or Progress()
         self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
-        self._finders: dict[Search, Finder] = {}
-        self._perceivers: dict[bool, Perceiver] = {}
-        self._looking = threading.Lock()
+        self._pipelines = weakref.WeakKeyDictionary[object, dict[tuple[bool, int], Pipeline]]()
+        self._frame_finder = lru_cache(_KEPT_SEARCHES)(lambda s: Finder(self._current(s).latest))
+        self._find_in_lock = threading.Lock()
         with ExitStack() as resources:
+            # Closed after the memory, which cuts a long refit short.
+            self._refits = resources.enter_context(ThreadPoolExecutor(thread_name_prefix="fit"))
             self._store = resources.enter_context(closing(Store(self.memory)))
             cache = resources.enter_context(closing(Cache(self.memory, progress)))
-            texts = Texts(engines, cache)
-            self._models = ImageModels(engines, texts.clip_vocabulary.shape[1])
-            resources.callback(self._models.release)
-            self._knowledge = Knowledge(self._store, cache, texts, self._models, self._progress)
+            self._models = resources.enter_context(bundle_models(self._engines, cache.fetch))
+            self._fitter = Fitter(self._store, cache, self._models, self._progress)
             self._resources = resources.pop_all()
 
     def objects_for(self, task: str) -> tuple[str, ...]:
-        """The objects that `task` was taught with, or else its plan. Empty if not understood."""
+        """Return the objects that `task` was taught with, or else its plan, which may be empty."""
         known = self._store.task(checked_task(task))
         return known.objects if known else plan_with(self._engines, task).names
 
@@ -85,7 +88,7 @@ class Robot:
         budget: int | None = None,
         strategy: str | Strategy = "default",
         head: str = "default",
-        whole_frame: bool = False,
+        whole_frame: bool | None = None,
         seed: int = 0,
         topic: str | None = None,
         rotate: int = 0,
@@ -95,48 +98,57 @@ class Robot:
     ) -> Teaching:
         """Record the task, and return its questions. `objects` replaces the plan.
 
-        Without a `budget`, the questions stop when more would not help.
+        Without a `budget`, the questions stop when more would not help. Without `whole_frame`, the
+        task keeps the mode that it was last taught in.
         """
         if budget is not None and budget < 0:
             raise TaskError(f"The budget is {budget}. Give 0 or more questions.")
-        if isinstance(strategy, str):
-            strategy = choose("strategy", strategy, STRATEGIES)
-        method = Method(strategy, choose("head", head, HEADS), budget, seed)
         kinds = re.findall(r"[^\s,;]+", ask) if isinstance(ask, str) else ask
-        manner = Manner(tuple(choose("kind", kind, _KINDS) for kind in kinds), facing, patience)
-        chosen = self._task(task, objects)
+        options = TeachingOptions(
+            choose("strategy", strategy, STRATEGIES) if isinstance(strategy, str) else strategy,
+            choose("head", head, HEADS),
+            budget,
+            seed,
+            kinds=tuple(choose("kind", kind, _KINDS) for kind in kinds),
+            is_facing=facing,
+            patience=patience,
+            keeps_list=objects is None,
+        )
+        chosen = self._task(task, whole_frame)
+        chosen = replace(chosen, objects=self._required_objects(chosen.text, objects))
         if source is None and topic is None and budget == 0:
             source = []  # Recording a task needs no camera.
         frames = open_source(source, self._progress, topic=topic, rotate=rotate, sampled=True)
         self._sources.add(frames)
         if frames.is_live and budget != 0:
-            self._models.load(whole_frame=whole_frame)
-        eye = Perceiver(self._models, whole_frame=whole_frame)
-        return Teaching(self._knowledge, chosen, frames, eye, method, manner, self._progress)
+            self._models.load(self._models.detector_for(chosen.whole_frame))
+        pipeline = self._pipeline(frames.camera, chosen.whole_frame, rotate)
+        return Teaching(self._fitter, chosen, frames, pipeline, options, self._progress)
 
     def find(
         self,
         *names: str,
         source: SourceLike = None,
         task: str | None = None,
-        whole_frame: bool = False,
+        whole_frame: bool | None = None,
         include_rejected: bool = False,
         head: str = "default",
         topic: str | None = None,
         rotate: int = 0,
     ) -> Generator[Result, None, None]:
-        """A result for each frame, for the last task taught unless told otherwise."""
-        finder = self._finder(self._search(names, task, whole_frame, include_rejected, head))
-        # Beside the detector, decoding takes no time worth saving.
-        engines = self._engines
-        side, threads = (
-            (engines.bundle.pixels("clip").size, engines.threads) if whole_frame else (None, 1)
-        )
+        """Yield a result for each frame. By default the task is the last one taught."""
+        search = self._search(names, self._task(task, whole_frame), include_rejected, head)
+        finder = Finder(self._current(search).ready)
+        detector = self._models.detector_for(search.task.whole_frame)
+        # Whole pictures are decoded small and on every core. Beside a detector, that saves little.
+        side = None if detector.finds_boxes else self._models.embedders["clip"].pixels.size
+        threads = self._models.threads if side else 1
         frames = open_source(
             source, self._progress, topic=topic, rotate=rotate, least_side=side, threads=threads
         )
         self._sources.add(frames)
-        return finder.results(frames)
+        pipeline = self._pipeline(frames.camera, search.task.whole_frame, rotate)
+        return finder.results(frames, self._models, detector, pipeline)
 
     def find_in(
         self,
@@ -144,32 +156,29 @@ class Robot:
         *names: str,
         depth: Depth | None = None,
         task: str | None = None,
-        whole_frame: bool = False,
+        whole_frame: bool | None = None,
         include_rejected: bool = False,
         head: str = "default",
     ) -> tuple[Found, ...]:
-        """The objects in one frame, the most confident first. Empty if there are none."""
+        """Return the objects in one frame, the most confident first."""
         picture = as_picture(frame)
         seen = Frame("frame", picture, depth=checked_depth(depth, picture.size))
-        search = self._search(names, task, whole_frame, include_rejected, head)
-        with self._looking:
-            self._finders[search] = finder = self._finders.pop(search, None) or self._finder(search)
-            if len(self._finders) > _KEPT_FINDERS:
-                del self._finders[next(iter(self._finders))]
-            perceiver = Perceiver(self._models, whole_frame=whole_frame)
-            return finder.look(seen, self._perceivers.setdefault(whole_frame, perceiver)).objects
+        search = self._search(names, self._task(task, whole_frame), include_rejected, head)
+        with self._find_in_lock:
+            pipeline = self._pipeline(self, search.task.whole_frame, 0)
+            return self._frame_finder(search).find(seen, pipeline).objects
 
     def review(self, *, task: str | None = None, top: int | None = None) -> Review:
-        """Questions about the `top` answers most at odds with the rest. By default, a fifth."""
+        """Return questions on the `top` answers most at odds with the rest; by default a fifth."""
         if top is not None and top < 1:
             raise TaskError(f"Cannot review {top} answers. Give 1 or more.")
         named = self._store.task(task) if task else None
         if task and not named:
             raise TaskError(f'"{task}" has not been taught. See `robot-tral memory list`.')
-        return Review(self._knowledge, (named,) if named else self._store.tasks(), top)
+        return Review(self._fitter, (named,) if named else self._store.tasks(), top)
 
     def contents(self) -> Contents:
-        """How many answers the memory holds, and of which classes and tasks."""
+        """Return how many answers the memory holds, and of which classes and tasks."""
         return self._store.contents()
 
     def close(self) -> None:
@@ -184,65 +193,51 @@ class Robot:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _task(self, task: str, objects: str | Iterable[str] | None) -> Task:
-        text = checked_task(task)
-        names = self.objects_for(text) if objects is None else checked_names(objects)
-        if not names:
-            cause = f'I do not know what "{text}" needs' if objects is None else "The list is empty"
-            raise TaskError(
-                f"{cause}. Name the objects, as in `robot-tral run --objects cup,plate`."
-            )
-        return Task(text, names)
+    def _pipeline(self, camera: object, whole_frame: bool, rotate: int) -> Pipeline:
+        """Return the camera's one pipeline, which all its readers share, or without one a new one."""
+        shared = {} if camera is None else self._pipelines.setdefault(camera, {})
+        if (mode := (whole_frame, rotate % 360)) not in shared:
+            detector = self._models.detector_for(whole_frame)
+            shared.setdefault(mode, Pipeline(self._models, detector, in_background=bool(camera)))
+        return shared[mode]
 
-    def _search(
-        self,
-        names: tuple[str, ...],
-        task: str | None,
-        whole_frame: bool,
-        include_rejected: bool,
-        head: str,
-    ) -> Search:
-        """A task that was not taught has no objects yet, since planning is slow."""
+    def _task(self, text: str | None, whole_frame: bool | None) -> Task:
+        """Return the stored task, by default the last one taught. A new one has no objects yet."""
+        if text is None:
+            task = next(iter(self._store.tasks()), Task("", ()))
+        else:
+            task = self._store.task(checked_task(text)) or Task(checked_task(text), ())
+        return task if whole_frame is None else replace(task, whole_frame=whole_frame)
+
+    def _required_objects(self, task: str, given: str | Iterable[str] | None) -> tuple[str, ...]:
+        if names := self.objects_for(task) if given is None else checked_names(given):
+            return names
+        cause = f'I do not know what "{task}" needs' if given is None else "The list is empty"
+        raise TaskError(f"{cause}. Name the objects, as in `robot-tral run --objects cup,plate`.")
+
+    def _search(self, names: tuple[str, ...], task: Task, rejected: bool, head: str) -> Search:
         if not all(isinstance(name, str) for name in names):
             raise TaskError('Names must be strings. Pass each on its own: find("cup", "bowl").')
-        if task is None:
-            known = next(iter(self._store.tasks()), Task("", ()))
-        else:
-            known = self._store.task(checked_task(task)) or Task(checked_task(task), ())
-        asked = checked_names(",".join(names))
-        return Search(known, asked, include_rejected, whole_frame, choose("head", head, HEADS))
+        return Search(task, checked_names(",".join(names)), rejected, choose("head", head, HEADS))
 
-    def _finder(self, search: Search) -> Finder:
-        task = search.task
-        if task.text and not task.objects:
-            task = (
-                Task(task.text, self.objects_for(task.text))
-                if search.names
-                else self._task(task.text, None)
-            )
-            listed = ", ".join(task.objects or search.names)
-            self._progress.note(f'"{task.text}" has not been taught. Looking for {listed} by name.')
-        if not task.objects and not search.names:
+    def _current(self, search: Search) -> CurrentSearch:
+        """Plan the task if it is new, fit its classifier, and say what else is looked for."""
+        text = search.task.text
+        objects = search.task.objects
+        if text and not objects:
+            objects = self.objects_for(text) if search.names else self._required_objects(text, None)
+            listed = ", ".join(objects or search.names)
+            self._progress.note(f'"{text}" has not been taught. Looking for {listed} by name.')
+        if not objects and not search.names:
             raise TaskError(
                 f"No task has been taught in {self.memory}. "
                 "Run `robot-tral run --task ...` first, or name what to find."
             )
-        finder = Finder(self._knowledge, replace(search, task=task))
-        if task.objects and (added := finder.task.objects[len(task.objects) :]):
+        search = replace(search, task=replace(search.task, objects=objects))
+        current = CurrentSearch(self._fitter, search, self._refits)
+        if objects and (added := current.ready().classifier.task.objects[len(objects) :]):
+            hints = "".join(hint(objects, name) for name in added)
             self._progress.note(
-                f'"{task.text}" has {", ".join(task.objects)}. Also looking for {", ".join(added)}.'
-                + "".join(_hint(task.objects, name) for name in added)
+                f'"{text}" has {", ".join(objects)}. Also looking for {", ".join(added)}.{hints}'
             )
-        return finder
-
-
-def _hint(objects: tuple[str, ...], name: str) -> str:
-    word, _, rest = name.partition(" ")
-    if rest and own_name(objects, rest) in objects:
-        return (
-            f' "{word}" has not been taught as a colour or shape, so this may find nothing. '
-            f'Teach it with `run --ask colour,shape`, or find "{rest}".'
-        )
-    related = (own for own in objects if name in vocabulary().related_to([own]))
-    meant = likely_meant(objects, name) or next(related, None)
-    return f' Did you mean "{meant}"?' if meant else ""
+        return current

@@ -6,22 +6,24 @@ from itertools import product
 from typing import TypeVar
 
 from robot_tral.choices import choose
-from robot_tral.engines.loader import Engines
 from robot_tral.errors import EvaluationError
-from robot_tral.evaluation.cached_models import CachedModels
+from robot_tral.evaluation.cached_engines import CachedEngines
 from robot_tral.evaluation.datasets import Dataset, load_dataset
+from robot_tral.evaluation.recording import Recorder
 from robot_tral.evaluation.results import WHOLE_POOL, ZERO_SHOT, Results, Score
+from robot_tral.evaluation.scoring import Scores
 from robot_tral.evaluation.trained_head import Trainer
-from robot_tral.evaluation.trial import Laboratory, Lesson, Scores, Trial
+from robot_tral.evaluation.trial import TaskTrials, Trial
 from robot_tral.folders import PathLike, memory_folder
-from robot_tral.learning.heads import HEADS, HeadMaker
+from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.heads import HEADS
 from robot_tral.learning.strategies import STRATEGIES, Strategy, uses_budget
 from robot_tral.memory.cache import Cache
-from robot_tral.perception.texts import Texts
+from robot_tral.perception.models import bundle_models
 from robot_tral.progress import Progress
 
-MAX_BUDGET = 5000
-MAX_SEEDS = 100
+MAX_BUDGET = 5000  # The most answers that the speed of teaching has been measured with.
+MAX_SEEDS = 100  # Far more than an interval needs.
 
 _Part = TypeVar("_Part")
 
@@ -30,7 +32,7 @@ def evaluate(
     dataset: Dataset | PathLike,
     *,
     strategies: Iterable[str] | Mapping[str, str | Strategy] = ("default", "clip-sim", "random"),
-    heads: Iterable[str] | Mapping[str, str | HeadMaker | Trainer] = ("default",),
+    heads: Iterable[str] | Mapping[str, str | type[Classifier] | Trainer] = ("default",),
     budgets: Iterable[int | None] = (5, 10, 25, 50),
     seeds: int = 3,
     error_rate: float = 0,
@@ -40,21 +42,22 @@ def evaluate(
     device: str | None = None,
     threads: int | None = None,
 ) -> Results:
-    """A budget of None lets the robot stop by itself.
+    """Return the scores of every trial. A budget of None lets the robot stop by itself.
 
     Embeddings are cached in the memory folder; its answers are neither read nor changed.
     """
-    progress, budgets = progress or Progress(), list(budgets)
+    progress = progress or Progress()
+    budgets = list(budgets)
     chosen_strategies = _named("strategy", strategies, STRATEGIES)
-    chosen_heads: dict[str, HeadMaker | Trainer] = _named("head", heads, {**HEADS})
+    chosen_heads: dict[str, type[Classifier] | Trainer] = _named("head", heads, {**HEADS})
     _check_settings(budgets, seeds, error_rate)
-    engines = Engines(models, device, threads, progress)
+    engines = CachedEngines(models, device, threads, progress)
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset, progress=progress)
     if dataset.has_boxes and any(isinstance(head, Trainer) for head in chosen_heads.values()):
         raise EvaluationError("A fully trained network takes whole pictures. Choose another head.")
-    lessons = [
-        (strategy_name, head_name, Lesson(strategy, head, group, seed, error_rate))
+    trials = [
+        (strategy_name, head_name, Trial(strategy, head, group, seed, error_rate))
         for (strategy_name, strategy), (head_name, head), seed in product(
             chosen_strategies.items(), chosen_heads.items(), range(seeds)
         )
@@ -62,21 +65,20 @@ def evaluate(
     ]
 
     scores: list[Score] = []
-    with closing(Cache(memory_folder(memory) / "evaluation", progress)) as cache:
-        texts = Texts(engines, cache)
-        cached = CachedModels(engines, texts.clip_vocabulary.shape[1], cache)
-        laboratory = Laboratory(dataset, texts, cached, progress)
+    total = len(trials) * len(dataset.tasks)
+    engines.cache = Cache(memory_folder(memory) / "evaluation", progress)
+    with closing(engines.cache), bundle_models(engines, engines.cache.fetch) as loaded:
+        recorder = Recorder(dataset, loaded, progress)
         for number, objects in enumerate(dataset.tasks):
-            trial, task = Trial(laboratory, objects), ", ".join(objects)
-            scores += _rows(ZERO_SHOT, "", None, task, 0, trial.zero_shot())
-            scores += _rows(WHOLE_POOL, "", None, task, 0, trial.whole_pool())
-            for done, (strategy, head, lesson) in enumerate(lessons, number * len(lessons)):
-                progress.step("Teaching", done, len(lessons) * len(dataset.tasks))
-                for budget, measured in trial.run(lesson):
-                    scores += _rows(strategy, head, budget, task, lesson.seed, measured)
-        progress.step(
-            "Teaching", len(lessons) * len(dataset.tasks), len(lessons) * len(dataset.tasks)
-        )
+            runner = TaskTrials(recorder, objects)
+            task = ", ".join(objects)
+            scores += _rows(ZERO_SHOT, "", None, task, 0, runner.zero_shot())
+            scores += _rows(WHOLE_POOL, "", None, task, 0, runner.whole_pool())
+            for done, (strategy, head, trial) in enumerate(trials, number * len(trials)):
+                progress.step("Teaching", done, total)
+                for budget, measured in runner.run(trial):
+                    scores += _rows(strategy, head, budget, task, trial.seed, measured)
+        progress.step("Teaching", total, total)
     return Results(tuple(scores))
 
 
@@ -105,7 +107,7 @@ def _check_settings(budgets: list[int | None], seeds: int, error_rate: float) ->
 
 
 def _budget_groups(strategy: Strategy, budgets: list[int | None]) -> list[list[int | None]]:
-    """One lesson serves all budgets, unless the strategy plans by its budget."""
+    """Return each trial's budgets. One serves them all, unless the strategy plans by budget."""
     fixed: list[int | None] = [*sorted({budget for budget in budgets if budget is not None})]
     groups = [[budget] for budget in fixed] if uses_budget(strategy) or not fixed else [fixed]
     return [*groups, [None]] if None in budgets else groups

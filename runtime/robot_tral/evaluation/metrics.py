@@ -7,12 +7,12 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.boxes import iou
 
-MATCH_OVERLAP = 0.5
-_CALIBRATION_BINS = 10
+MATCH_IOU = 0.5  # As in AP50.
+_CALIBRATION_BINS = 10  # As is usual for the expected calibration error.
 
 
 def naming_accuracy(truth: Array, best: Array, classes: int) -> float:
-    """`truth` and `best` are class numbers; in `truth`, `classes` stands for any other object."""
+    """Return the mean recall. Arrays hold class numbers, and `classes` is any other object's."""
     return _mean_recall(truth, best == truth, classes)
 
 
@@ -23,7 +23,7 @@ def open_accuracy(truth: Array, best: Array, is_accepted: Array, classes: int) -
 
 
 def calibration_error(confidences: Array, is_right: Array) -> float:
-    """The gap between confidence and being right, averaged over ten bins by their size."""
+    """Return the gap between confidence and accuracy, averaged over the bins by their size."""
     bins = np.minimum((confidences * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
     return float(np.abs(np.bincount(bins, confidences - is_right)).sum() / max(len(bins), 1))
 
@@ -31,21 +31,21 @@ def calibration_error(confidences: Array, is_right: Array) -> float:
 def match_boxes(
     found: Sequence[tuple[str, Sequence[float]]], labelled: Mapping[str, Array]
 ) -> Array:
-    """Whether each (frame, box), best first, is the first to overlap a labelled box by half."""
+    """Return whether each (frame, box), best first, is the first to overlap a labelled box by half."""
     taken: set[tuple[str, int]] = set()
     is_right = np.zeros(len(found), bool)
     for index, (frame, box) in enumerate(found):
         if len(labelled.get(frame, ())):
             overlap = iou(np.array([box]), labelled[frame])[0]
             label = frame, int(overlap.argmax())
-            if overlap.max() >= MATCH_OVERLAP and label not in taken:
+            if overlap.max() >= MATCH_IOU and label not in taken:
                 is_right[index] = True
                 taken.add(label)
     return is_right
 
 
 def average_precision(is_right: Array, labelled_count: int) -> float:
-    """All-point average precision of boxes that are sorted best first."""
+    """Return the all-point average precision of boxes that are sorted best first."""
     precision = np.cumsum(is_right) / np.arange(1, len(is_right) + 1)
     envelope = np.maximum.accumulate(precision[::-1])[::-1]
     return float(envelope[is_right].sum() / labelled_count)

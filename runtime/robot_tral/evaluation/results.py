@@ -1,4 +1,4 @@
-"""Scores of single lessons, and their means with 95% intervals."""
+"""Scores of single trials, and their means with 95% intervals."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Score a classifier's beliefs about the test pictures."""
+"""Score a classifier on the test pictures."""
 
 from collections.abc import Sequence
 
@@ -6,25 +6,24 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.evaluation import metrics
-from robot_tral.evaluation.recording import Shot
+from robot_tral.evaluation.recording import Recorded, Recorder
 from robot_tral.evaluation.teacher import SimulatedTeacher
-from robot_tral.finding import settle_rivals
-from robot_tral.learning.heads import best_guess
-from robot_tral.perception.features import joined
+from robot_tral.finding.finder import suppress_nested
+from robot_tral.learning.classifier import Classifier, best_guess
+from robot_tral.perception.features import concatenate
+
+Scores = dict[str, float]
 
 
-def features_of(shots: Sequence[Shot], dtype: np.dtype[np.void]) -> Array:
-    return joined([np.zeros(0, dtype), *(s.features for shot in shots for s in shot.sightings)])
-
-
-def truths_of(shots: Sequence[Shot], teacher: SimulatedTeacher) -> Array:
-    return np.array(
-        [teacher.truth(shot.item, s.box) for shot in shots for s in shot.sightings], int
-    )
-
-
-def score_pictures(truth: Array, probabilities: Array) -> dict[str, float]:
-    classes = probabilities.shape[1] - 1
+def score(classifier: Classifier, recorder: Recorder) -> Scores:
+    """Return each metric's value on the test split. docs/evaluation.md defines them."""
+    test = recorder.record(recorder.dataset.test, classifier.prompts)
+    teacher = SimulatedTeacher(classifier.task.objects)
+    features, truth = labelled_features(test, teacher, recorder)
+    probabilities = classifier.predict(classifier.project(features))
+    if recorder.dataset.has_boxes:
+        return _score_scenes(test, teacher, truth, probabilities)
+    classes = len(classifier.task.objects)
     best, confidence, is_accepted = best_guess(probabilities)
     return {
         "naming": metrics.naming_accuracy(truth, best, classes),
@@ -33,27 +32,37 @@ def score_pictures(truth: Array, probabilities: Array) -> dict[str, float]:
     }
 
 
-def score_scenes(
-    shots: Sequence[Shot], teacher: SimulatedTeacher, truth: Array, probabilities: Array
-) -> dict[str, float]:
-    ends = np.cumsum([len(shot.sightings) for shot in shots])
-    frames = zip(shots, np.split(probabilities, ends[:-1]), strict=True)
-    probabilities = np.concatenate([settle_rivals(shot.sightings, rows) for shot, rows in frames])
-    boxes = [(shot.item.name, sighting.box) for shot in shots for sighting in shot.sightings]
+def labelled_features(
+    pictures: Sequence[Recorded], teacher: SimulatedTeacher, recorder: Recorder
+) -> tuple[Array, Array]:
+    """Return a row of features for each detection, and (n,) true class numbers."""
+    pairs = [(each.item, detection) for each in pictures for detection in each.detections]
+    rows = [np.zeros(0, recorder.models.feature_type), *(d.features for _, d in pairs)]
+    return concatenate(rows), np.array([teacher.truth(item, d.box) for item, d in pairs], int)
+
+
+def _score_scenes(
+    scenes: Sequence[Recorded], teacher: SimulatedTeacher, truth: Array, probabilities: Array
+) -> Scores:
+    ends = np.cumsum([len(scene.detections) for scene in scenes])
+    by_scene = zip(scenes, np.split(probabilities, ends[:-1]), strict=True)
+    probabilities = np.concatenate([suppress_nested(s.detections, rows) for s, rows in by_scene])
+    boxes = [(scene.item.name, each.box) for scene in scenes for each in scene.detections]
     best, confidence, _ = best_guess(probabilities)
-    order, precisions = np.argsort(-confidence, kind="stable"), []
+    order = np.argsort(-confidence, kind="stable")
+    precisions = []
     for column in range(probabilities.shape[1] - 1):
         labelled = {
-            shot.item.name: np.array(
-                [label.box for label in shot.item.labels if teacher.column_of(label.name) == column]
+            item.name: np.array(
+                [it.box for it in item.labels if teacher.column_of(it.name) == column]
             )
-            for shot in shots
+            for item in (scene.item for scene in scenes)
         }
         if count := sum(map(len, labelled.values())):
-            is_right = metrics.match_boxes(
-                [boxes[row] for row in order[best[order] == column]], labelled
+            found = [boxes[row] for row in order[best[order] == column]]
+            precisions.append(
+                metrics.average_precision(metrics.match_boxes(found, labelled), count)
             )
-            precisions.append(metrics.average_precision(is_right, count))
     return {
         "ap50": float(np.mean(precisions)),
         "calibration_error": metrics.calibration_error(confidence, best == truth),

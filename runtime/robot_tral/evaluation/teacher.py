@@ -7,24 +7,25 @@ import numpy as np
 
 from robot_tral.boxes import Box, iou
 from robot_tral.evaluation.datasets import Item
-from robot_tral.evaluation.metrics import MATCH_OVERLAP
+from robot_tral.evaluation.metrics import MATCH_IOU
 from robot_tral.questions.answers import Answer, Reply
-from robot_tral.tasks.names import name_key
+from robot_tral.tasks.names import find_name
 
 
 class SimulatedTeacher:
     def __init__(self, objects: Sequence[str], error_rate: float = 0, seed: int = 0) -> None:
         self._objects = objects
-        self._columns = {name_key(name): column for column, name in enumerate(objects)}
         self._error_rate = error_rate
         self._seed = seed
 
     def column_of(self, name: str) -> int:
-        """One past the task's objects for any other name."""
-        return self._columns.get(name_key(name), len(self._objects))
+        """Return the class number of a label, which is one past the task's for any other name."""
+        return [*self._objects, None].index(find_name(name, self._objects))
 
     def truth(self, item: Item, box: Box) -> int:
-        best, column = MATCH_OVERLAP, len(self._objects)
+        """Return the class number of the task's label that best overlaps `box`."""
+        best = MATCH_IOU
+        column = len(self._objects)
         for label in item.labels:
             if self.column_of(label.name) < len(self._objects):
                 fit = iou(np.array([box]), np.array([label.box or box])).item()
@@ -33,7 +34,8 @@ class SimulatedTeacher:
         return column
 
     def answer(self, item: Item, box: Box) -> Answer:
-        column, choices = self.truth(item, box), len(self._objects) + 1
+        column = self.truth(item, box)
+        choices = len(self._objects) + 1
         # Seeded by the object, so that every strategy meets the same mistakes.
         random = np.random.default_rng([self._seed, zlib.crc32(ascii((item.name, box)).encode())])
         errs = random.random() < self._error_rate

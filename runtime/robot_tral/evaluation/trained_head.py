@@ -1,22 +1,19 @@
 """A head that trains a whole network on the pictures, as the CLIP-Sim paper does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
+from robot_tral.evaluation.recording import Recorded
 from robot_tral.imaging import read_picture
-from robot_tral.learning.heads import Head
-from robot_tral.learning.points import Points
-from robot_tral.perception.texts import TaskTexts
-from robot_tral.records import Task
+from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.points import CHUNK, Points
 
 Predictor: TypeAlias = Callable[[Sequence[Image.Image]], Array]
-_PICTURES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -25,47 +22,52 @@ class Trainer:
     """From pictures, their class numbers and the number of classes, to class probabilities."""
 
 
-class TrainedHead(Head):
-    """Training takes too long to follow each answer, so it waits for `train`.
+class Network:
+    """Training takes too long to follow each answer, so its `head` changes only with `train`.
 
     As in the paper, only the task's classes are learned, so it rejects nothing.
     """
 
-    def __init__(
-        self,
-        task: Task,
-        texts: TaskTexts,
-        seen: Array,
-        *,
-        trainer: Trainer,
-        pictures: Mapping[bytes, Path | bytes],
-    ) -> None:
-        """`pictures` is keyed on the bytes of each one's ResNet features."""
-        self._trainer, self._pictures = trainer, pictures
-        self._predict: Predictor | None = None
+    def __init__(self, trainer: Trainer, pictures: Sequence[Recorded]) -> None:
+        self._trainer = trainer
+        self._files = {_key(each.detections[0].features[0]): each.item.picture for each in pictures}
+        self._predictor: Predictor | None = None
         self._last: tuple[Points, Array] | None = None
-        super().__init__(task, texts, seen[:0])
+        network = self
 
-    def train(self) -> None:
-        rows, columns = np.nonzero(self.is_example)
+        class Head(Classifier):
+            uses_unlabelled = False
+
+            def predict(self, points: Points) -> Array:
+                return network._predict(points, len(self.task.objects))
+
+            def _fit(self) -> None:
+                """See `Network.train`."""
+
+        self.head: type[Classifier] = Head
+
+    def train(self, classifier: Classifier) -> None:
+        rows, columns = np.nonzero(classifier.is_example)
         if len(rows):
-            pictures = self._read(self.known.features[rows])
-            self._predict = self._trainer.train(pictures, columns.tolist(), len(self.task.objects))
+            pictures = self._read(classifier.known.features[rows])
+            classes = len(classifier.task.objects)
+            self._predictor = self._trainer.train(pictures, columns.tolist(), classes)
             self._last = None
 
-    def probabilities(self, points: Points) -> Array:
+    def _predict(self, points: Points, classes: int) -> Array:
         if self._last is None or self._last[0] is not points:
-            probabilities = np.zeros((len(points.features), len(self.task.objects) + 1))
-            probabilities[:, :-1] = 1 / len(self.task.objects)
-            for start in range(0, len(probabilities), _PICTURES_AT_ONCE):
-                chunk = slice(start, start + _PICTURES_AT_ONCE)
-                if self._predict:
-                    probabilities[chunk, :-1] = self._predict(self._read(points.features[chunk]))
+            probabilities = np.zeros((len(points.features), classes + 1))
+            probabilities[:, :-1] = 1 / classes
+            for start in range(0, len(probabilities), CHUNK):
+                chunk = slice(start, start + CHUNK)
+                if self._predictor:
+                    probabilities[chunk, :-1] = self._predictor(self._read(points.features[chunk]))
             self._last = points, probabilities
         return self._last[1]
 
-    def _learn(self) -> None:
-        """See `train`."""
-
     def _read(self, features: Array) -> list[Image.Image]:
-        return [read_picture(self._pictures[row.tobytes()]) for row in features["resnet"]]
+        return [read_picture(self._files[_key(row)]) for row in features]
+
+
+def _key(row: Array) -> bytes:
+    return row["resnet"].tobytes()

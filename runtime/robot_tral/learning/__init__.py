@@ -1,1 +1,1 @@
-"""The classifier head, and the choice of what to ask. docs/method.md has the formulas."""
+"""Fit a classifier to the answers, predict with it, and choose the next question."""

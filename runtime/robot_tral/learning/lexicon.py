@@ -1,24 +1,27 @@
-"""The person's own words for colours and shapes."""
+"""The person's own words for colours and shapes, by the nearest example."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
-from robot_tral.perception.appearance import colour_points, shape_points
+from robot_tral.perception.appearance import appearance
 from robot_tral.records import FEATURE_KINDS, Example, Kind
 from robot_tral.tasks.names import name_key, words
 
-# A word is used only if it is this much nearer than any other.
-_MARGIN = 0.25
-_RELATED_COSINE = 0.6
+
+@dataclass(frozen=True)
+class LexiconSettings:
+    """Chosen by judgement. Distances are between the coordinates that `appearance` gives."""
+
+    reach: float = 0.9  # The farthest that a word carries from its example.
+    margin: float = 0.25  # How much nearer a word must be than any other.
+    related_cosine: float = 0.6  # Between detector embeddings, for a shape word to carry over.
 
 
-def feature_points(kind: Kind, features: Array, boxes: Sequence[Box]) -> Array:
-    if kind == "colour":
-        return colour_points(features)
-    return shape_points(np.array(boxes, float).reshape(-1, 4))
+LEXICON = LexiconSettings()
 
 
 class Lexicon:
@@ -27,34 +30,36 @@ class Lexicon:
         self._kinds: dict[str, tuple[Kind, str]] = {}
         for kind in FEATURE_KINDS:
             if rows := [row for row, example in enumerate(examples) if example.kind == kind]:
-                own = [examples[row] for row in rows]
-                names = [example.name or "" for example in own]
+                names = [examples[row].name or "" for row in rows]
                 names = [self._kinds.setdefault(name_key(n), (kind, n))[1] for n in names]
-                points = feature_points(kind, features[rows], [example.box for example in own])
-                self._words[kind] = np.array(names), points, features["box"][rows]
+                points = appearance(kind, features[rows], [examples[row].box for row in rows])
+                self._words[kind] = np.array(names), points, features["detector"][rows]
 
     def words_for(
-        self, kind: Kind, features: Array, boxes: Sequence[Box], reach: float = 0.9
+        self, kind: Kind, features: Array, boxes: Sequence[Box], reach: float = LEXICON.reach
     ) -> list[str | None]:
-        """None where no word fits, or where two do."""
+        """Return each object's word, or None where no word fits or two do."""
         if kind not in self._words or not len(boxes):
             return [None] * len(boxes)
-        names, points, looks = self._words[kind]
-        distances = np.linalg.norm(feature_points(kind, features, boxes)[:, None] - points, axis=2)
+        names, points, embeddings = self._words[kind]
+        distances = np.linalg.norm(appearance(kind, features, boxes)[:, None] - points, axis=2)
         if kind == "shape":  # A square box is not "round" just because a ball's is.
-            distances[features["box"] @ looks.T < _RELATED_COSINE] = np.inf
-        nearest, least = names[distances.argmin(axis=1)], distances.min(axis=1)
+            distances[features["detector"] @ embeddings.T < LEXICON.related_cosine] = np.inf
+        nearest = names[distances.argmin(axis=1)]
+        least = distances.min(axis=1)
         rival = np.where(names != nearest[:, None], distances, np.inf).min(axis=1)
-        is_clear = (least < reach) & (least + _MARGIN < rival)
+        is_clear = (least < reach) & (least + LEXICON.margin < rival)
         return [str(name) if clear else None for name, clear in zip(nearest, is_clear, strict=True)]
 
     def split(self, phrase: str) -> tuple[dict[Kind, str], str]:
-        """From "tall red mug", the known words that lead it, and "mug"."""
-        parts, found = phrase.split(), dict[Kind, str]()
+        """Split "tall red mug" into the taught words that lead it, by kind, and "mug"."""
+        parts = phrase.split()
+        found: dict[Kind, str] = {}
         while True:
             spans = ((n, name_key(" ".join(parts[:n]))) for n in range(len(parts) - 1, 0, -1))
             length, key = next((span for span in spans if span[1] in self._kinds), (0, ""))
             if not length or not words(" ".join(parts[length:])):
                 return found, " ".join(parts)
             kind, word = self._kinds[key]
-            found[kind], parts = word, parts[length:]
+            found[kind] = word
+            parts = parts[length:]

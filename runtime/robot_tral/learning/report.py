@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.learning.heads import Head
+from robot_tral.learning.classifier import Classifier
 
-_CONFUSED_SHARE = 0.15
-_SURE = 0.85
+_CONFUSED_SHARE = 0.15  # Of an object's probability that also fits another. By judgement.
+_SURE = 0.85  # The mean confidence at which an object is shown as sure. By judgement.
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,11 @@ class Report:
     """How well each object is known: 0 untaught, 1 confused, 2 taught, 3 sure of all it saw."""
 
 
-def make_report(head: Head, probabilities: Array) -> Report:
-    """`probabilities` has a row for each object that was seen."""
-    objects, beliefs = head.task.objects, probabilities[:, :-1]
-    is_taught = head.is_taught
+def make_report(classifier: Classifier, probabilities: Array) -> Report:
+    """Summarise the (n, objects + 1) probabilities of all that was seen."""
+    objects = classifier.task.objects
+    beliefs = probabilities[:, :-1]
+    is_taught = classifier.is_taught
     is_seen = np.isin(np.arange(len(objects)), probabilities.argmax(axis=1))
     # The share of one object's belief that lies on things which could as well be another.
     shared = beliefs.T @ beliefs / np.maximum(beliefs.sum(axis=0), 1)[:, None]

@@ -1,51 +1,59 @@
 """When more questions would not help."""
 
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.learning.strategies import Situation
 
-MOST_QUESTIONS = 60
-_SURE = 0.9
-_LIKELY = 0.5
-_WORTH_CONFIRMING = 0.2
-_RECENT_ANSWERS = 8
-_SETTLED_CHANGE = 0.015
+
+@dataclass(frozen=True)
+class StoppingSettings:
+    """Set by trial on the pool splits, so that it stops where accuracy levels off."""
+
+    max_questions: int = 60  # In a run with no budget.
+    sure: float = 0.9  # A candidate with this probability needs no question.
+    likely: float = 0.5  # An untaught object with this probability is confirmed first.
+    worth_confirming: float = 0.2  # An untaught object with this probability keeps it asking.
+    recent_answers: int = 8  # That the change in probabilities is averaged over.
+    settled_change: float = 0.015  # Below this mean change, answers no longer help.
+
+
+STOPPING = StoppingSettings()
 
 
 class StoppingRule:
     def __init__(self) -> None:
         self._before: Array | None = None
         self._answers = 0
-        self._changes: deque[float] = deque(maxlen=_RECENT_ANSWERS)
+        self._changes: deque[float] = deque(maxlen=STOPPING.recent_answers)
 
     def useful(self, situation: Situation) -> Array:
-        """The open candidates that are still worth a question."""
-        head, probabilities = situation.head, situation.probabilities
+        """Return (n,) booleans: the open candidates that are still worth a question."""
         self._note_change(situation)
-        is_untaught = ~head.is_taught
-        as_untaught = probabilities[:, :-1][:, is_untaught].max(axis=1, initial=0)
+        is_untaught = ~situation.head.is_taught
+        as_untaught = situation.probabilities[:, :-1][:, is_untaught].max(axis=1, initial=0)
         # It may stop at any point, so each object that is in plain view is confirmed first.
-        if (is_plain := situation.is_open & (as_untaught > _LIKELY)).any():
+        if (is_plain := situation.is_open & (as_untaught > STOPPING.likely)).any():
             return np.asarray(is_plain)
-        may_be_first = as_untaught > _WORTH_CONFIRMING
+        may_be_first = as_untaught > STOPPING.worth_confirming
         # Nothing but asking can find an object whose name means nothing to CLIP.
-        may_be_first |= (is_untaught & head.texts.is_unfamiliar).any()
-        has_settled = (
-            len(self._changes) == _RECENT_ANSWERS and np.mean(self._changes) < _SETTLED_CHANGE
-        )
-        is_doubtful = (probabilities.max(axis=1) < _SURE) & (not has_settled)
+        may_be_first |= (is_untaught & situation.head.texts.is_unfamiliar).any()
+        has_enough = len(self._changes) == STOPPING.recent_answers
+        has_settled = has_enough and np.mean(self._changes) < STOPPING.settled_change
+        is_doubtful = (situation.probabilities.max(axis=1) < STOPPING.sure) & (not has_settled)
         return np.asarray(situation.is_open & (may_be_first | is_doubtful))
 
     def _note_change(self, situation: Situation) -> None:
-        """How much belief the last answer moved, as a share of that in the task's objects."""
-        before, after = self._before, situation.probabilities
+        """Record the probability that the last answer moved, as a share of the task's objects'."""
+        after = situation.probabilities
         answers = len(situation.head.examples)
-        if before is None or before.shape != after.shape:
+        if self._before is None or self._before.shape != after.shape:
             self._changes.clear()
         elif answers > self._answers:
-            moved = np.abs(after - before).sum() / 2
+            moved = np.abs(after - self._before).sum() / 2
             self._changes.append(moved / max(after[:, :-1].sum(), 1))
-        self._before, self._answers = after, answers
+        self._before = after
+        self._answers = answers

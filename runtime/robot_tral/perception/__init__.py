@@ -1,1 +1,1 @@
-"""From a frame to its separate objects and their embeddings."""
+"""From a frame to detections: detect, embed and track."""

@@ -1,34 +1,42 @@
 """A frame that the detector has seen, and its objects followed into later frames."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
+from robot_tral.perception.change import Patch
+from robot_tral.perception.detector import Prompts
+from robot_tral.perception.features import Detection
 from robot_tral.perception.motion import Thumbnail
-
-
-@dataclass(frozen=True)
-class Sighting:
-    track: int
-    """The same for one physical object for as long as it is followed."""
-    box: Box
-    features: Array
-    """One row. It is the same array for as long as nothing in it changes."""
-    is_new_view: bool
-    """False when CLIP's and ResNet's features were carried over from an earlier frame."""
+from robot_tral.sources.frame import Frame
 
 
 class KeyFrame:
-    def __init__(self, thumbnail: Thumbnail, time: float | None, sightings: list[Sighting]) -> None:
-        self.thumbnail, self.time, self.sightings = thumbnail, time, sightings
-        self.carried = [replace(sighting, is_new_view=False) for sighting in sightings]
-        self._boxes = np.reshape([sighting.box for sighting in sightings], (-1, 4))
-        self._own_motion = np.zeros((len(sightings), 2))
+    def __init__(
+        self, frame: Frame, thumbnail: Thumbnail, prompts: Prompts, detections: list[Detection]
+    ) -> None:
+        self.time = frame.time
+        self.thumbnail = thumbnail
+        self.prompts = prompts
+        self.detections = detections
+        self.carried = [replace(detection, is_new_view=False) for detection in detections]
+        self.confirmed_at = frame.time
+        """The time of the last frame whose objects were checked to be the same, pixel for pixel."""
+        self._boxes = np.reshape([detection.box for detection in detections], (-1, 4))
+        self._own_motion = np.zeros((len(detections), 2))
+        # The thumbnail is too coarse for a small object, or for the print on a label.
+        self._patches = [Patch(frame.picture, box) for box in self._boxes]
 
-    def follow(self, later: Thumbnail, shift: Array) -> list[Sighting]:
-        """Those of its objects that are still there, where they are now."""
+    def confirm(self, frame: Frame) -> bool:
+        """Return whether every object's own pixels are unchanged in `frame`, and note its time."""
+        if is_unchanged := all(patch.is_unchanged_in(frame.picture) for patch in self._patches):
+            self.confirmed_at = frame.time
+        return is_unchanged
+
+    def follow(self, later: Thumbnail, shift: Array) -> list[Detection]:
+        """Return the objects that are still there, with their boxes moved to where they are now."""
         size = np.tile(later.size, 2)
         motions = self.thumbnail.follow(later, self._boxes / size, shift + self._own_motion)
         self._own_motion = np.where(np.isnan(motions), self._own_motion, motions - shift)

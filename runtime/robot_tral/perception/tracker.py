@@ -1,35 +1,42 @@
-"""Follow objects from frame to frame by place and by the detector's embedding."""
+"""Give each physical object one track, by its box and the detector's embedding."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import iou
-from robot_tral.perception.models import Proposals
+from robot_tral.perception.change import Patch
+from robot_tral.perception.detector import Proposals
 
-_PATIENCE_FRAMES = 30
-_SAME_PLACE = 0.3
-_RELATED_COSINE = 0.5
-_MOVED_COSINE = 0.85
 
-_ids = itertools.count()
+@dataclass(frozen=True)
+class TrackerSettings:
+    """Set by trial on panning video and on the tabletop sequences."""
+
+    max_missed: int = 30  # Detector runs for which an unseen track is kept.
+    stayed_iou: float = 0.3  # A box with this IoU continues a track, if it is also related.
+    related_cosine: float = 0.5  # Between the embeddings of a box and a track that stayed.
+    moved_cosine: float = 0.85  # A box with this cosine continues a track from any distance.
+
+
+TRACKER = TrackerSettings()
+new_track_id = itertools.count().__next__
 
 
 @dataclass
 class Track:
-    id: int
     box: Array
     embedding: Array
+    id: int = field(default_factory=new_track_id)
     missed: int = 0
-    features: Array | None = None
-    """One row, from when the object was last embedded."""
-    reuses: int = 0
+    embedded: tuple[Patch, Array] | None = None
+    """The object's pixels when it was last embedded, and that row of features."""
 
-
-def new_track_id() -> int:
-    return next(_ids)
+    def looks_the_same_in(self, picture: Image.Image) -> bool:
+        return self.embedded is not None and self.embedded[0].is_found_at(picture, self.box)
 
 
 class Tracker:
@@ -37,31 +44,33 @@ class Tracker:
         self._tracks: list[Track] = []
 
     def update(self, objects: Proposals, shift: Array | None) -> list[Track]:
-        """The track of each object. `shift` is the view's motion in pixels, or None after a cut."""
+        """Return each object's track. `shift` is the view's motion in pixels; None after a cut."""
         if shift is None:
             self._tracks = []
         else:
-            self._tracks = [track for track in self._tracks if track.missed < _PATIENCE_FRAMES]
+            self._tracks = [track for track in self._tracks if track.missed < TRACKER.max_missed]
             for track in self._tracks:
-                track.box, track.missed = track.box + np.tile(shift, 2), track.missed + 1
+                track.box = track.box + np.tile(shift, 2)
+                track.missed += 1
 
         matches = self._match(objects)
         for row, (box, embedding) in enumerate(zip(objects.boxes, objects.embeddings, strict=True)):
-            if row in matches:
-                track = matches[row]
-                track.box, track.embedding, track.missed = box, embedding, 0
-            else:
-                matches[row] = Track(new_track_id(), box, embedding)
+            if row not in matches:
+                matches[row] = Track(box, embedding)
                 self._tracks.append(matches[row])
+            matches[row].box = box
+            matches[row].embedding = embedding
+            matches[row].missed = 0
         return [matches[row] for row in range(len(objects.boxes))]
 
     def _match(self, objects: Proposals) -> dict[int, Track]:
+        """Pair rows with tracks greedily, by the sum of IoU and cosine."""
         if not self._tracks:
             return {}
         overlap = iou(objects.boxes, np.stack([track.box for track in self._tracks]))
         cosine = objects.embeddings @ np.stack([track.embedding for track in self._tracks]).T
-        stayed = (overlap > _SAME_PLACE) & (cosine > _RELATED_COSINE)
-        pairs = np.argwhere(stayed | (cosine > _MOVED_COSINE)).tolist()
+        stayed = (overlap > TRACKER.stayed_iou) & (cosine > TRACKER.related_cosine)
+        pairs = np.argwhere(stayed | (cosine > TRACKER.moved_cosine)).tolist()
         fit = overlap + cosine
         matches: dict[int, int] = {}
         for row, column in sorted(pairs, key=lambda pair: -fit[tuple(pair)]):

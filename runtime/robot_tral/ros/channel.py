@@ -17,7 +17,7 @@ from robot_tral.ros import outputs
 # A front end that starts late still gets the open question.
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_MOST_WAITING_LINES = 100
+_MOST_WAITING_LINES = 100  # It only bounds memory; a person sends one at a time.
 
 
 class Topics:
@@ -52,7 +52,7 @@ class Topics:
         return None if self._lines.empty() else self._lines.get()
 
     def refuse_early_lines(self) -> None:
-        """A word that was said twice must not answer a question that nobody has heard yet."""
+        """Refuse the waiting lines, which cannot answer a question that nobody has heard yet."""
         while self.poll() is not None:
             self.emit(event="error", message="No question is open. Wait for one before answering.")
 

@@ -14,8 +14,9 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from robot_tral.dialogue import teach
 from robot_tral.drawing import draw_result
-from robot_tral.errors import RobotTralError, TaskError
+from robot_tral.errors import RobotTralError, StorageError, TaskError
 from robot_tral.progress import Progress
 from robot_tral.robot import Robot
 from robot_tral.ros import outputs
@@ -24,13 +25,12 @@ from robot_tral.sources import open_source
 from robot_tral.sources.frame import Source
 from robot_tral.sources.ros.camera import Camera
 from robot_tral.tasks.names import checked_task
-from robot_tral.teaching import Teaching
-from robot_tral.teaching.dialogue import converse
+from robot_tral.teaching.teaching import Teaching
 from vision_msgs.msg import Detection2DArray
 
 _PARAMETERS = {
     **{"task": "", "objects": "", "budget": -1, "ask": "object", "facing": False},
-    **{"topic": "image", "rotate": 0, "whole_frame": False},
+    **{"topic": "image", "rotate": 0, "whole_frame": None},
     **{"models": "", "memory": "", "device": "", "threads": 0},
 }
 _CHANGEABLE = ("task", "objects", "budget", "ask", "facing")
@@ -44,7 +44,8 @@ class _Request(msgspec.Struct):
 
 class _Log(Progress):
     def __init__(self, node: Any, topics: Topics) -> None:
-        self._logger, self._topics = node.get_logger(), topics
+        self._logger = node.get_logger()
+        self._topics = topics
 
     def inform(self, message: str) -> None:
         self._logger.info(message)
@@ -53,18 +54,22 @@ class _Log(Progress):
         self._logger.warning(message)
         self._topics.emit(event="note", message=message)
 
+    def fail(self, error: RobotTralError) -> None:
+        self._logger.error(str(error))
+        self._topics.emit(event="error", message=str(error))
+
 
 def run_node(defaults: Mapping[str, object], ros_arguments: Sequence[str]) -> None:
-    """Runs until it is interrupted. ROS parameters win over `defaults`."""
+    """Run the node until it is interrupted. ROS parameters win over `defaults`."""
     try:
         rclpy.init(
             args=["robot-tral", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO
         )
         node = rclpy.create_node("robot_tral")
         for name, value in {**_PARAMETERS, **defaults}.items():
-            node.declare_parameter(
-                name, value, ParameterDescriptor(read_only=name not in _CHANGEABLE)
-            )
+            descriptor = ParameterDescriptor(read_only=name not in _CHANGEABLE)
+            descriptor.dynamic_typing = value is None
+            node.declare_parameter(name, value, descriptor)
     except Exception as error:  # rclpy's kinds differ between releases.
         cause = " ".join(str(error).split())[:300]
         raise TaskError(
@@ -79,14 +84,15 @@ def run_node(defaults: Mapping[str, object], ros_arguments: Sequence[str]) -> No
 
 class _Node:
     def __init__(self, node: Any) -> None:
-        self._node, self._topics = node, Topics(node)
+        self._node = node
+        self._topics = Topics(node)
         self._log = _Log(node, self._topics)
         self._camera = Camera(node, self._get("topic"), self._log)
         self._camera.use_depth("depth", "camera_info")
         self._detections = node.create_publisher(Detection2DArray, "~/detections", 10)
         self._annotated = node.create_publisher(Image, "~/annotated", 1)
         self._requests: queue.Queue[_Request] = queue.Queue()
-        self._lesson: Teaching | None = None
+        self._teaching: Teaching | None = None
         self._finding: tuple[Source, threading.Thread] | None = None
         self._failure: Exception | None = None
         self._is_over = threading.Event()
@@ -103,15 +109,12 @@ class _Node:
             threads=get("threads") or None,
         )
         with self._robot:
-            # A fault in the first task ends the node; a later one is only reported.
-            first = (
-                self._begin(self._request(get("task"), get("objects"), get("budget")))
-                if get("task")
-                else None
-            )
-            if first is None and (tasks := self._robot.contents().tasks):
+            # A bad first task ends the node; a later one is only reported.
+            request = self._request(get("task"), get("objects"), get("budget"))
+            first = self._begin(request) if request.task else None
+            if self._finding is None and (tasks := self._robot.contents().tasks):
                 self._find(tasks[0].text)
-            elif first is None:
+            elif self._finding is None:
                 self._log.note("No task has been taught. Publish one on ~/task.")
             self._log.inform(f"Waiting for images on {self._camera.topic}")
             teacher = self._start(lambda: self._teach(first))
@@ -121,45 +124,54 @@ class _Node:
                 raise self._failure
             finally:
                 self._is_over.set()
-                self._interrupt_lesson()
+                self._interrupt_teaching()
                 self._camera.feed.close()
                 teacher.join()
                 self._stop_finding()
 
-    def _teach(self, lesson: Teaching | None) -> None:
+    def _teach(self, teaching: Teaching | None) -> None:
+        """Serve one request after another. A fault, such as a full disk, leaves finding running."""
         while not self._is_over.is_set():
-            if lesson:
-                converse(lesson, self._topics)
-                self._topics.emit(event="done", answers=lesson.answers, asked=lesson.asked)
-            lesson = None
+            if teaching:
+                try:
+                    teach(teaching, self._topics)
+                except StorageError as error:
+                    self._log.fail(error)
+                self._topics.emit(event="done", answers=teaching.answers, asked=teaching.asked)
+            teaching = None
             self._topics.refuse_early_lines()
             with suppress(queue.Empty):
                 try:
-                    lesson = self._begin(self._requests.get(timeout=0.1))
+                    teaching = self._begin(self._requests.get(timeout=0.1))
                 except RobotTralError as error:
-                    self._topics.emit(event="error", message=str(error))
+                    self._log.fail(error)
 
-    def _begin(self, request: _Request) -> Teaching:
+    def _begin(self, request: _Request) -> Teaching | None:
+        """Find the requested task's objects, and return its questions unless none can be saved."""
         self._topics.is_interrupted.clear()
-        self._lesson = lesson = self._robot.teach(
-            request.task,
-            source=self._source(),
-            objects=request.objects,
-            budget=request.budget,
-            whole_frame=self._get("whole_frame"),
-            ask=self._get("ask"),
-            facing=self._get("facing"),
-            patience=math.inf,
-        )
+        try:
+            self._teaching = self._robot.teach(
+                request.task,
+                source=self._source(),
+                objects=request.objects,
+                budget=request.budget,
+                whole_frame=self._get("whole_frame"),
+                ask=self._get("ask"),
+                facing=self._get("facing"),
+                patience=math.inf,
+            )
+        except StorageError as error:
+            self._teaching = None
+            self._log.fail(error)
         if self._is_over.is_set() or not self._requests.empty():
-            self._interrupt_lesson()
-        self._find(lesson.task.text)
-        return lesson
+            self._interrupt_teaching()
+        self._find(request.task)
+        return self._teaching
 
     def _find(self, task: str) -> None:
-        self._stop_finding()
         source = self._source()
         results = self._robot.find(source=source, task=task, whole_frame=self._get("whole_frame"))
+        self._stop_finding()
 
         def publish() -> None:
             with closing(results):
@@ -189,12 +201,12 @@ class _Node:
             fix = 'Send its text, or {"task": "...", "objects": ["cup"], "budget": 0}.'
             self._topics.emit(event="error", message=f"The task cannot be read ({error}). {fix}")
         except RobotTralError as error:
-            self._topics.emit(event="error", message=str(error))
+            self._log.fail(error)
 
     def _on_parameters(self, parameters: Sequence[Any]) -> Any:
         new = {parameter.name: parameter.value for parameter in parameters}
-        if "task" in new or ("objects" in new and self._lesson):
-            task = new.get("task", self._lesson and self._lesson.task.text)
+        if "task" in new or ("objects" in new and self._teaching):
+            task = new.get("task", self._teaching and self._teaching.task.text)
             try:
                 self._change_task(
                     self._request(
@@ -207,13 +219,13 @@ class _Node:
 
     def _change_task(self, request: _Request) -> None:
         checked_task(request.task)
-        self._interrupt_lesson()
+        self._interrupt_teaching()
         self._requests.put(request)
 
-    def _interrupt_lesson(self) -> None:
+    def _interrupt_teaching(self) -> None:
         self._topics.is_interrupted.set()
-        if self._lesson:
-            self._lesson.stop()
+        if self._teaching:
+            self._teaching.stop()
 
     def _request(self, task: str, objects: str | None, budget: int) -> _Request:
         return _Request(task, objects or None, None if budget < 0 else budget)

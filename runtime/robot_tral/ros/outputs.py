@@ -6,12 +6,12 @@ from typing import Any
 from PIL import Image as Pillow
 from sensor_msgs.msg import Image
 
-from robot_tral.finding import Result
+from robot_tral.finding.results import Result
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 
 def detections(result: Result) -> Any:
-    """Boxes are in the image as it was published, since they carry its header."""
+    """Return a Detection2DArray, with boxes in the image as it was published."""
     message = Detection2DArray(header=result.origin.header)
     for found in result.objects:
         hypothesis = ObjectHypothesisWithPose()
@@ -20,7 +20,8 @@ def detections(result: Result) -> Any:
             point = hypothesis.pose.pose.position
             point.x, point.y, point.z = found.position
         detection = Detection2D(header=message.header, id=str(found.track), results=[hypothesis])
-        (x1, y1, x2, y2), box = result.origin.camera_box(found.box), detection.bbox
+        x1, y1, x2, y2 = result.origin.camera_box(found.box)
+        box = detection.bbox
         box.center.position.x, box.center.position.y = (x1 + x2) / 2, (y1 + y2) / 2
         box.size_x, box.size_y = float(x2 - x1), float(y2 - y1)
         message.detections.append(detection)

@@ -69,7 +69,7 @@ class Feed:
                 self._changed.notify_all()
 
         return Source(
-            self._frames(is_interrupted, clock.monotonic()), is_live=True, interrupt=interrupt
+            self._frames(is_interrupted, clock.monotonic()), None, True, interrupt, camera=self
         )
 
     def _frames(

@@ -51,6 +51,8 @@ class Source:
     is_live: bool = False
     interrupt: Callable[[], None] | None = None
     """Ends `frames` from any thread. Only a source that runs by itself, like a camera, has it."""
+    camera: object = None
+    """The feed that it reads. Sources with the same one share their detections."""
 
     def close(self) -> None:
         """Release the file or camera."""

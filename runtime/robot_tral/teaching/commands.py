@@ -1,39 +1,119 @@
-"""What a person may say besides answering. None of it costs a question."""
+"""What goes into a session and what comes out. All are plain records that msgspec can serialise."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from robot_tral.errors import AnswerError
+from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.question import Question
-from robot_tral.tasks.names import tidy
-from robot_tral.teaching.teaching import Outcome, Teaching
+from robot_tral.records import Example, Task
+from robot_tral.tasks.names import find_name, tidy
 
-VERBS = ("add", "drop", "show")
-_NUMBERED = re.compile(r"# ?(\d{1,4})\b[\s:=,.]*(?:is )?(.*)")
+VERBS = ("add", "amend", "drop", "show")
 _VERB = re.compile(r"/ ?([a-z]+)\b\s*(.*)", re.IGNORECASE)
+_NUMBERED = re.compile(r"# ?(\d{1,4})\b[\s:=,.]*(?:is )?(.*)")
+_BARE_NUMBER = re.compile(r"(\d{1,4})(?:(?: *[:=] *| +is +| +)(.+))?")
+
+
+class Command(Struct, frozen=True, tag=True, kw_only=True):
+    question: str | None = None
+    """The id of the question that it is meant for. None stands for whichever is open."""
+
+
+class Ask(Command, frozen=True):
+    """Open the next question, if there is one now."""
+
+
+class Respond(Command, frozen=True):
+    """Answer the open question. Undo and quit also work while none is open."""
+
+    answer: Answer
+
+
+class Keep(Command, frozen=True):
+    """Confirm the earlier answer that a review asks about."""
+
+
+class Amend(Command, frozen=True):
+    """Replace the answer just given."""
+
+    answer: Answer
+
+
+class Volunteer(Command, frozen=True):
+    """Answer for one of the open question's `others`."""
+
+    number: int
+    answer: Answer
+
+
+class Show(Command, frozen=True):
+    """Learn the object that is held up to the camera."""
+
+    name: str
+
+
+class EditTask(Command, frozen=True):
+    """Add objects to the task, or drop them. Each is a list with commas."""
+
+    add: str = ""
+    drop: str = ""
 
 
 @dataclass(frozen=True)
-class Obeyed:
-    outcome: Outcome | None = None
-    """None when the task's list was changed."""
+class FollowUp:
+    """A question about an answer that is already saved, so it may be ignored."""
+
+    text: str
+    amend: str | None = None
+    """The amendment that a yes stands for. If None, the reply itself is the amendment."""
+    is_likely: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reply: Reply
+    example: Example | None
+    """The answer that was saved, or undone."""
+    answers: int
+    """How many answers the memory now holds."""
+    follow_ups: tuple[FollowUp, ...] = ()
     shown: Question | None = None
     """The object that was taken to be held up."""
 
 
-def obey(teaching: Teaching, line: str) -> Obeyed | None:
-    """Carry out `#3 bowl`, `/add fork`, `/drop milk` or `/show mug`. None for any other line."""
+Event: TypeAlias = Question | Outcome | Task
+"""A question was opened, an answer was taken, or the task's objects were changed."""
+
+
+def parse_line(line: str, names: Sequence[str], others: int) -> Command:
+    """Return the command that a typed line stands for, on any interface.
+
+    `names` are the known classes, and `others` counts the numbered objects in the picture.
+    """
     text = tidy(line[:2000])
+    if not text:
+        return Keep()
+    if text.casefold() in map(str.casefold, names):
+        return Respond(parse_answer(line, names))
+    # "3 mm bolt" is a name, but "3 bowl" is about object 3.
+    bare = _BARE_NUMBER.fullmatch(text)
+    if bare and 1 <= int(bare[1]) <= others and not find_name(text, names):
+        text = f"#{text}" if not bare[2] or find_name(bare[2], (*names, "x", "b")) else text
     if numbered := _NUMBERED.fullmatch(text):
-        return Obeyed(teaching.volunteer(int(numbered[1]), numbered[2] or "y"))
+        return Volunteer(int(numbered[1]), parse_answer(numbered[2] or "y", names))
     if (command := _VERB.fullmatch(text)) is None:
-        return None
-    verb, names = command[1].lower(), command[2]
-    if verb not in VERBS or not names:
+        return Respond(parse_answer(line, names))
+    verb, rest = command[1].lower(), command[2]
+    if verb not in VERBS or not rest:
         raise AnswerError(
-            "A command needs a known verb and a name. Type /add NAME, /drop NAME or /show NAME."
+            "A command needs a known verb and a name. "
+            "Type /add NAME, /drop NAME, /show NAME or /amend NAME."
         )
-    if verb == "show":
-        return Obeyed(*teaching.show(names))
-    (teaching.add if verb == "add" else teaching.drop)(names)
-    return Obeyed()
+    if verb == "amend":
+        return Amend(parse_answer(rest, names))
+    return Show(rest) if verb == "show" else EditTask(**{verb: rest})

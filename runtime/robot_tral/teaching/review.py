@@ -1,122 +1,117 @@
 """Ask again about the answers that are most at odds with the rest."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from robot_tral.errors import AnswerError
-from robot_tral.imaging import read_picture
-from robot_tral.learning.heads import HEADS, best_guess
-from robot_tral.learning.knowledge import Knowledge
+from robot_tral.learning.classifier import best_guess
+from robot_tral.learning.fitter import Fitter
+from robot_tral.learning.heads import HEADS
 from robot_tral.memory import edits
-from robot_tral.questions.answers import Answer, Reply, parse_answer
+from robot_tral.memory.store import ForgottenError
 from robot_tral.questions.question import Question
-from robot_tral.records import Example, Task, Verdict
+from robot_tral.records import Example, Task
 from robot_tral.tasks.names import task_key
-from robot_tral.teaching.teaching import Outcome
+from robot_tral.teaching import commands
+from robot_tral.teaching.commands import Outcome
+from robot_tral.teaching.conversation import Conversation
+from robot_tral.teaching.session import Session, Turn
 
-_FOLDS = 10
-_SHARE = 0.2
-_NAMELESS = {
-    Reply.NO: Verdict.WRONG_GUESS,
-    Reply.NOT_NEEDED: Verdict.NOT_NEEDED,
-    Reply.BAD_BOX: Verdict.BAD_BOX,
-}
+_FOLDS = 10  # Of the cross-validation: the usual number.
+_REVIEWED_FRACTION = 0.2  # By default. It holds most wrong answers, as docs/results.md shows.
 
 
 @dataclass(frozen=True)
 class Doubt:
     example: Example
     agreement: float
-    """The probability of its answer, by a head that was taught without it."""
+    """The probability of its answer, by a classifier that was fitted without it."""
     guess: str
     confidence: float
 
 
-class Review:
-    """Iterate over it for the questions, and call `answer` for each. Made by `Robot.review`."""
+class Review(Conversation):
+    """Iterate over it for the questions, and call `answer` or `keep`. `Robot.review` makes it."""
 
-    def __init__(self, knowledge: Knowledge, tasks: tuple[Task, ...], top: int | None) -> None:
-        self._store = knowledge.store
-        classes = (known.name for known in self._store.contents().classes)
-        self.names = tuple(dict.fromkeys([*(n for task in tasks for n in task.objects), *classes]))
-        doubts = [doubt for task in tasks for doubt in _doubts(knowledge, task)]
-        count = math.ceil(_SHARE * len(doubts)) if top is None else top
+    def __init__(self, fitter: Fitter, tasks: Sequence[Task], top: int | None) -> None:
+        doubts = [doubt for task in tasks for doubt in _cross_validate(fitter, task)]
+        count = math.ceil(_REVIEWED_FRACTION * len(doubts)) if top is None else top
         unreviewed = (doubt for doubt in doubts if not doubt.example.reviewed)
         self.doubts = sorted(unreviewed, key=lambda doubt: doubt.agreement)[:count]
-        self.doubt: Doubt | None = None
-        """The one that is being asked about."""
-        self._place = 0
-        self._changed: list[tuple[int, Example]] = []
+        super().__init__(Session(fitter, _ReviewQuestions(fitter, self.doubts), None), fitter.store)
 
-    def __iter__(self) -> Iterator[Question]:
-        while self._place < len(self.doubts):
-            self.doubt = doubt = self.doubts[self._place]
-            self._place += 1
-            example, picture = doubt.example, read_picture(self._store.jpeg(doubt.example))
-            thought = doubt.guess if doubt.confidence > 0.5 else f"something else, or {doubt.guess}"
-            text = f'You said "{example.describe()}". I think: {thought}. What is it?'
-            yield Question(
-                number=self._place,
-                budget=len(self.doubts),
-                text=text,
-                frame=example.frame,
-                box=example.box,
-                guess=doubt.guess,
-                confidence=doubt.confidence,
-                picture=picture,
-                in_view=False,
-            )
+    @property
+    def doubt(self) -> Doubt | None:
+        """The one that is being asked about."""
+        return self.doubts[self.question.number - 1] if self.question else None
 
     def keep(self) -> Outcome:
-        """The answer was right. It is not asked about again."""
-        example = self._open().example
-        return self._replace(Reply.NAME, example, example.name, example.verdict)
+        """Confirm the earlier answer, so that it is not asked about again."""
+        return self._outcome_of(commands.Keep())
 
-    def answer(self, line: str | Answer) -> Outcome:
-        """As in teaching. `y` takes the robot's guess, and `s` leaves the answer in doubt."""
-        answer = parse_answer(line, self.names) if isinstance(line, str) else line
-        doubt = self._open()
-        if answer.reply is Reply.UNDO:
-            if not self._changed:
-                raise AnswerError("There is nothing to undo. Answer the question, or type q.")
-            self._place, earlier = self._changed.pop()
-            with self._store.changing() as change:
-                change.put_example(earlier := replace(earlier, revision=earlier.revision + 2))
-            self.doubts[self._place] = replace(self.doubts[self._place], example=earlier)
-            return Outcome(answer.reply, earlier, self._store.answer_count())
-        if answer.reply in (Reply.SKIP, Reply.QUIT):
-            self._place = len(self.doubts) if answer.reply is Reply.QUIT else self._place
-            return Outcome(answer.reply, None, self._store.answer_count())
-        name = doubt.guess if answer.reply is Reply.YES else answer.name
-        example = replace(doubt.example, guess=doubt.guess)
-        return self._replace(
-            answer.reply, example, name, _NAMELESS.get(answer.reply, Verdict.NAMED)
+
+class _ReviewQuestions:
+    """A session's source of questions in a review."""
+
+    def __init__(self, fitter: Fitter, doubts: list[Doubt]) -> None:
+        self._fitter = fitter
+        self._doubts = doubts
+        self._asked = 0
+
+    def next_turn(self, number: int) -> Turn | None:
+        while self._asked < len(self._doubts):
+            self._asked += 1
+            with suppress(ForgottenError):
+                return self._pose(self._doubts[self._asked - 1])
+        return None
+
+    def held_up(self) -> Turn:
+        raise AnswerError("A review has no camera. Use /show in `robot-tral run`.")
+
+    def follow_memory(self) -> None:
+        """Each question reads its example afresh, so there is nothing to keep up with."""
+
+    def close(self, turn: Turn) -> None:
+        """The doubts are asked in order, so there is nothing to record."""
+
+    def reopen(self, turn: Turn | None, example_id: str) -> None:
+        self._asked = [doubt.example.id for doubt in self._doubts].index(example_id)
+
+    def _pose(self, doubt: Doubt) -> Turn:
+        store = self._fitter.store
+        example = edits.require_stored(store, doubt.example)
+        task = store.task(example.task)
+        if task and doubt.guess not in task.objects:  # It has been renamed or dropped since.
+            fresh = (d for d in _cross_validate(self._fitter, task) if d.example.id == example.id)
+            doubt = next(fresh, doubt)
+        thought = doubt.guess if doubt.confidence > 0.5 else f"something else, or {doubt.guess}"
+        question = Question(
+            number=self._asked,
+            budget=len(self._doubts),
+            text=f'You said "{example.describe()}". I think: {thought}. What is it?',
+            frame=example.frame,
+            box=example.box,
+            guess=doubt.guess,
+            confidence=doubt.confidence,
+            jpeg=store.jpeg(example),
+            in_view=False,
         )
-
-    def _replace(
-        self, reply: Reply, example: Example, name: str | None, verdict: Verdict
-    ) -> Outcome:
-        after = edits.relabel_example(self._store, example, name, verdict)
-        self._changed.append((self._place - 1, self._open().example))
-        return Outcome(reply, after, self._store.answer_count())
-
-    def _open(self) -> Doubt:
-        if self.doubt is None:
-            raise AnswerError("No question is open. Take the next one before answering.")
-        return self.doubt
+        return Turn(question, example)
 
 
-def _doubts(knowledge: Knowledge, task: Task) -> Iterator[Doubt]:
-    head, key = knowledge.head(task, HEADS["default"]), task_key(task.text)
-    examples, features, allowed = head.examples, head.known.features, head.allowed
-    own = [row for row, example in enumerate(examples) if example.task == key]
+def _cross_validate(fitter: Fitter, task: Task) -> Iterator[Doubt]:
+    """Yield, for each of the task's own answers, what a classifier fitted without it says."""
+    full = fitter.fit(task, HEADS["default"], fitter.seen(task))
+    features = full.known.features
+    own = [row for row, example in enumerate(full.examples) if example.task == task_key(task.text)]
     for held in filter(None, (own[fold::_FOLDS] for fold in range(_FOLDS))):
-        rest = np.setdiff1d(np.arange(len(examples)), held)
-        head.fit([examples[row] for row in rest], features[rest])
-        for row, beliefs in zip(held, head.probabilities(head.place(features[held])), strict=True):
-            column, confidence, _ = best_guess(beliefs)
-            agreement = float(beliefs[allowed[row]].sum())
-            yield Doubt(examples[row], agreement, task.objects[int(column)], float(confidence))
+        rest = np.setdiff1d(np.arange(len(features)), held)
+        partial = full.refit([full.examples[row] for row in rest], features[rest])
+        for row, predicted in zip(held, partial.predict(full.project(features[held])), strict=True):
+            column, confidence, _ = best_guess(predicted)
+            agreement = float(predicted[full.allowed[row]].sum())
+            yield Doubt(full.examples[row], agreement, task.objects[int(column)], float(confidence))

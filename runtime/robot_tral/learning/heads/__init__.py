@@ -1,16 +1,12 @@
 """Classifier heads on the frozen encoders."""
 
-from functools import partial
-
+from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.heads.gaussian_process import FittedDescriptionsHead, GaussianProcessHead
-from robot_tral.learning.heads.head import Head, HeadMaker, best_guess
-from robot_tral.learning.heads.linear import LinearHead
+from robot_tral.learning.heads.linear import LinearClipHead, LinearResnetHead
 
-__all__ = ["HEADS", "Head", "HeadMaker", "best_guess"]
-
-HEADS: dict[str, HeadMaker] = {
+HEADS: dict[str, type[Classifier]] = {
     "default": GaussianProcessHead,
     "fitted-descriptions": FittedDescriptionsHead,
-    "linear-clip": partial(LinearHead, encoder="clip"),
-    "linear-resnet": partial(LinearHead, encoder="resnet"),
+    "linear-clip": LinearClipHead,
+    "linear-resnet": LinearResnetHead,
 }

@@ -1,95 +1,115 @@
 """The default head: the prior from text, corrected by a Gaussian process on the answers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from robot_tral.arrays import Array, softmax, unit
-from robot_tral.learning.heads.head import Head
+from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weights
 from robot_tral.learning.points import Points, kernel
 from robot_tral.learning.prior import prior_logits
-from robot_tral.perception.features import is_boxed
 from robot_tral.tasks.names import task_key
 
-_WHOLE_FRAME_VARIANCE = 60
-_BOX_VARIANCE = 40
-_BIAS_VARIANCE = 1
-# How far behind the leader a name that CLIP may not understand can fall, before the correction.
-_DOUBTED_NAME_FLOOR = 4.0
-_BALANCED_ANSWERS = 10
-_DRIFT_SHARE = 0.75
-_MOST_DRIFT = 1.5
-_EXAMPLES_AT_ONCE = 32
-_FITTING_DESCRIPTIONS = 5
+
+@dataclass(frozen=True)
+class ProcessSettings:
+    """Chosen by cross-validation within the pool splits. Variances are of logits."""
+
+    whole_frame_variance: float = 60  # Of the correction, for a whole frame.
+    box_variance: float = 40  # The same for a box.
+    bias_variance: float = 1  # Of the correction's constant part.
+    doubted_name_lag: float = 4  # The most that a name which CLIP may not know trails the leader.
+    balanced_answers: int = 10  # Added to both counts in the odds of "anything else".
+    label_shift_share: float = 0.75  # How much of other tasks' effect on those odds is undone.
+    max_label_shift: float = 1.5  # The most that is undone, in logits.
+    fitted_descriptions: int = 5  # That `fitted-descriptions` keeps for each class.
+    examples_at_once: int = 32  # Kernel rows stacked for one product. It only bounds memory.
 
 
-class GaussianProcessHead(Head):
-    def probabilities(self, points: Points) -> Array:
-        rows, weights = self.kernel_rows(points), _scales(self.known)[self.basis] * self._weights
+PROCESS = ProcessSettings()
+
+
+class GaussianProcessHead(Classifier):
+    def predict(self, points: Points) -> Array:
+        rows = self.kernel_rows(points)
+        weights = _deviations(self.known)[self.basis] * self._weights
         local = np.zeros((weights.shape[1], len(points.features)), np.float32)
-        for start in range(0, len(rows), _EXAMPLES_AT_ONCE):
-            chunk = slice(start, start + _EXAMPLES_AT_ONCE)
+        for start in range(0, len(rows), PROCESS.examples_at_once):
+            chunk = slice(start, start + PROCESS.examples_at_once)
             local += weights[chunk].T @ np.stack(rows[chunk])
-        correction = _scales(points) * local.T + _BIAS_VARIANCE * self._weights.sum(axis=0)
-        correction[:, -1] -= self._excess_of_others
+        bias = PROCESS.bias_variance * self._weights.sum(axis=0)
+        correction = _deviations(points) * local.T + bias
+        correction[:, -1] -= self._label_shift
         return softmax((self._prior(points) + correction).astype(float))
 
-    def _learn(self) -> None:
+    def _fit(self) -> None:
         everyday = self.texts.all
         rows = {everyday.row_of(name) for name in self.other_names}
-        met = sorted(row for row in rows if row is not None and self.texts.is_other[row])
-        self._names, self._met = self._name_embeddings(), everyday.clip_vocabulary[met]
+        answered = sorted(row for row in rows if row is not None and self.texts.is_other[row])
+        self._answered_names = everyday.clip_vocabulary[answered]
+        self._names = self._name_embeddings()
         self._is_doubted = self._names_to_doubt()
-        self._excess_of_others = self._drift_from_other_tasks()
-        scales, prior = _scales(self.known), self._prior(self.known)
-        own, bias = scales[self.basis], np.float32(_BIAS_VARIANCE)
+        self._label_shift = self._label_shift_from_other_tasks()
+        prior = self._prior(self.known)
+        deviations = _deviations(self.known)
+        own = deviations[self.basis]
+        bias = np.float32(PROCESS.bias_variance)
         covariance = own * self.basis_kernel * own.T + bias
         if len(self.basis) == len(prior):
             self._weights = fit_kernel_weights(covariance, prior, self.allowed)
         else:
-            across = scales * kernel(self.known.coordinates.dot(self._basis_at)) * own.T + bias
+            across = deviations * kernel(self.known.joint.dot(self.basis_vectors)) * own.T + bias
             self._weights = fit_basis_weights(covariance, across, prior, self.allowed)
 
-    def _drift_from_other_tasks(self) -> float:
-        """Their answers are mostly "anything else" here, and would make it seem ever likelier."""
-        is_other, task = ~self.is_example.any(axis=1), task_key(self.task.text)
+    def _label_shift_from_other_tasks(self) -> float:
+        """Return the logits by which other tasks' answers have inflated "anything else"."""
+        is_other = ~self.is_example.any(axis=1)
+        task = task_key(self.task.text)
         is_own = np.array([example.task == task for example in self.examples], bool)
+        extra = PROCESS.balanced_answers
         overall, own = (
-            np.log((rows.sum() + _BALANCED_ANSWERS) / ((~rows).sum() + _BALANCED_ANSWERS))
+            np.log((rows.sum() + extra) / ((~rows).sum() + extra))
             for rows in (is_other, is_other[is_own])
         )
-        return float(np.clip(_DRIFT_SHARE * (overall - own), 0, _MOST_DRIFT))
+        shift = PROCESS.label_shift_share * (overall - own)
+        return float(np.clip(shift, 0, PROCESS.max_label_shift))
 
     def _name_embeddings(self) -> Array:
+        """Return the (objects, width) CLIP embeddings that stand for the task's names."""
         return unit(self.texts.descriptions.mean(axis=1))
 
     def _prior(self, points: Points) -> Array:
-        logits = prior_logits(points, self._names, self._met)
-        floor = logits.max(axis=1, keepdims=True) - _DOUBTED_NAME_FLOOR
+        logits = prior_logits(points, self._names, self._answered_names)
+        floor = logits.max(axis=1, keepdims=True) - PROCESS.doubted_name_lag
         logits[:, self._is_doubted] = np.logaddexp(logits[:, self._is_doubted], floor)
         return logits
 
     def _names_to_doubt(self) -> Array:
-        """Names outside the vocabulary ("part 7"), and those that their own examples belie."""
-        logits = prior_logits(self.known, self._names, self._met)
+        """Return which names are outside the vocabulary, or do not fit their own examples."""
+        logits = prior_logits(self.known, self._names, self._answered_names)
         lag = logits.max(axis=1, keepdims=True) - logits
-        is_belied = ((lag - _DOUBTED_NAME_FLOOR) * self.is_example).sum(axis=0) > 0
-        return np.asarray(is_belied | [*self.texts.is_unfamiliar, False])
+        is_unfitting = ((lag - PROCESS.doubted_name_lag) * self.is_example).sum(axis=0) > 0
+        return np.asarray(is_unfitting | [*self.texts.is_unfamiliar, False])
 
 
 class FittedDescriptionsHead(GaussianProcessHead):
     """Stands for each class by those of its descriptions that best fit its examples."""
 
     def _name_embeddings(self) -> Array:
-        names, clip = super()._name_embeddings(), self.known.clip.rows()
+        names = super()._name_embeddings()
+        clip = self.known.clip.rows()
         for column, descriptions in enumerate(self.texts.descriptions):
             if (is_own := self.is_example[:, column]).any():
-                fit = descriptions @ clip[is_own].mean(axis=0)
+                order = np.argsort(-(descriptions @ clip[is_own].mean(axis=0)))
                 names[column] = unit(
-                    descriptions[np.argsort(-fit)[:_FITTING_DESCRIPTIONS]].mean(axis=0)
+                    descriptions[order[: PROCESS.fitted_descriptions]].mean(axis=0)
                 )
         return names
 
 
-def _scales(points: Points) -> Array:
-    variance = np.where(is_boxed(points.features), _BOX_VARIANCE, _WHOLE_FRAME_VARIANCE)
-    return np.sqrt(variance[:, None], dtype=np.float32)
+def _deviations(points: Points) -> Array:
+    """Return the (n, 1) prior standard deviation of each point's correction."""
+    has_box = points.features["has_box"][:, None]
+    variance = np.where(has_box, PROCESS.box_variance, PROCESS.whole_frame_variance)
+    return np.asarray(np.sqrt(variance, dtype=np.float32))

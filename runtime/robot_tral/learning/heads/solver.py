@@ -6,17 +6,17 @@ import numpy as np
 
 from robot_tral.arrays import Array, softmax
 
-_STEPS = 50
-_JITTER = 0.05
+_STEPS = 50  # Enough to bring every probability within 0.01 of the optimum, as the tests check.
+_JITTER = 0.05  # Keeps the covariance positive definite in float32, even with duplicate examples.
 
 
 def logit_gradient(logits: Array, allowed: Array) -> Array:
-    """Of the log-probability that each example is one of its allowed classes."""
+    """Return the (n, classes) gradient of the log-probability of each row's allowed classes."""
     return np.asarray(softmax(np.where(allowed, logits, -np.inf)) - softmax(logits))
 
 
-def climb(start: Array, step: Callable[[Array], Array]) -> Array:
-    """Follow `step` with momentum.
+def accelerated_ascent(start: Array, step: Callable[[Array], Array]) -> Array:
+    """Return the weights reached from `start` by following `step` with Nesterov momentum.
 
     Softmax's curvature is at most 1/2 (Böhning's bound), so one matrix inverse gives a safe
     Newton-like step everywhere. Momentum makes up for how loose that bound is.
@@ -29,20 +29,20 @@ def climb(start: Array, step: Callable[[Array], Array]) -> Array:
 
 
 def fit_kernel_weights(covariance: Array, prior_logits: Array, allowed: Array) -> Array:
-    """The weights w for which `prior_logits + covariance @ w` is the posterior's mode."""
+    """Return the weights w for which `prior_logits + covariance @ w` is the posterior's mode."""
     inverse = np.linalg.inv(np.eye(len(covariance), dtype=covariance.dtype) + covariance / 2)
 
     def step(weights: Array) -> Array:
         gradient = logit_gradient(prior_logits + covariance @ weights, allowed)
         return np.asarray(inverse @ (gradient - weights))
 
-    return climb(np.zeros_like(prior_logits), step)
+    return accelerated_ascent(np.zeros_like(prior_logits), step)
 
 
 def fit_basis_weights(
     covariance: Array, across: Array, prior_logits: Array, allowed: Array
 ) -> Array:
-    """The same for `prior_logits + across @ w`, where only a basis of the examples has weights.
+    """Return the weights w for `prior_logits + across @ w`, with a row for each basis example.
 
     This is Nyström's method. Every answer counts, and the cost grows linearly with their number.
     """
@@ -57,7 +57,7 @@ def fit_basis_weights(
 def fit_linear_weights(
     inputs: Array, allowed: Array, importance: Array, prior_logits: Array | float = 0
 ) -> Array:
-    """The weights that maximise the weighted log-likelihood less half their squared length."""
+    """Return the (inputs, classes) weights of weighted softmax regression with an L2 penalty."""
     weighted = importance[:, None] * inputs
     inverse = np.linalg.inv(np.eye(inputs.shape[1], dtype=inputs.dtype) + inputs.T @ weighted / 2)
 
@@ -65,4 +65,4 @@ def fit_linear_weights(
         gradient = weighted.T @ logit_gradient(prior_logits + inputs @ weights, allowed)
         return np.asarray(inverse @ (gradient - weights))
 
-    return climb(np.zeros((inputs.shape[1], allowed.shape[1]), inputs.dtype), step)
+    return accelerated_ascent(np.zeros((inputs.shape[1], allowed.shape[1]), inputs.dtype), step)

@@ -11,7 +11,7 @@ def at_random(situation: Situation) -> Array:
 
 
 def by_uncertainty(situation: Situation) -> Array:
-    """Half the budget at random, then the least confidence among the task's classes."""
+    """Score at random for half the budget, and then by least confidence among the objects."""
     if situation.asked < situation.budget // 2:
         return at_random(situation)
     among_task = situation.probabilities[:, :-1]

@@ -5,16 +5,17 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.learning.strategies.situation import Situation
 
-_FIRST_IRRELEVANT_NAMES = 3
+_FIRST_IRRELEVANT_NAMES = 3  # By judgement: a few, so that names from answers soon outweigh them.
 
 
 def clip_sim(situation: Situation) -> Array:
-    """S(x) = max of cos(x, t) over relevant descriptions - its mean over irrelevant ones.
+    """Return S(x) = max of cos(x, t) over relevant descriptions - its mean over irrelevant ones.
 
     The irrelevant classes start as random names from the vocabulary, and gain each name that an
     answer brings up.
     """
-    task, clip = situation.head.texts, situation.features["clip"]
+    task = situation.head.texts
+    clip = situation.features["clip"]
     others = np.flatnonzero(task.is_other & (task.all.kinds == "object"))
     drawn = np.random.default_rng(situation.seed).choice(others, _FIRST_IRRELEVANT_NAMES, False)
     names = [*(task.all.entries[row].name for row in drawn), *situation.head.other_names]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from robot_tral.arrays import Array
-from robot_tral.learning.heads import Head
+from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.points import Points
 
 
@@ -14,7 +14,7 @@ class Situation:
     """Each array has a row for each candidate."""
 
     features: Array
-    """With the fields `clip`, `resnet` and `box`, each a unit vector."""
+    """A structured array with a unit vector from each model: `clip`, `resnet` and `detector`."""
     probabilities: Array
     """A column for each of the task's objects, and a last one for anything else."""
     is_open: Array
@@ -23,7 +23,7 @@ class Situation:
     budget: int
     seed: int
     points: Points
-    head: Head
+    head: Classifier
 
 
 Strategy: TypeAlias = Callable[[Situation], Array]
@@ -31,5 +31,5 @@ Strategy: TypeAlias = Callable[[Situation], Array]
 
 
 def uses_budget(strategy: Strategy) -> bool:
-    """A strategy that plans by `Situation.budget` says so with this attribute."""
+    """Return whether the strategy says that it plans by `Situation.budget`."""
     return bool(getattr(strategy, "uses_budget", False))

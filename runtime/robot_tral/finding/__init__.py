@@ -1,0 +1,1 @@
+"""Report the objects of a task in each frame."""

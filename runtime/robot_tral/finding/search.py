@@ -1,0 +1,77 @@
+"""What to find, and the classifier for it."""
+
+from dataclasses import dataclass, replace
+
+from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.fitter import Fitter
+from robot_tral.learning.lexicon import Lexicon
+from robot_tral.records import Kind, Task
+from robot_tral.tasks.editing import likely_meant, own_name
+from robot_tral.tasks.names import checked_names, find_name
+from robot_tral.tasks.vocabulary import vocabulary
+
+
+@dataclass(frozen=True)
+class Search:
+    task: Task
+    names: tuple[str, ...]
+    """What to report, such as "bowl" or "red mug". Empty for all of the task's objects."""
+    include_rejected: bool
+    head: type[Classifier]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSearch:
+    """All that finding needs from the memory, as it was at one moment."""
+
+    search: Search
+    classifier: Classifier
+    lexicon: Lexicon
+    wanted: list[tuple[dict[Kind, str], str]]
+    """For each of the search's names, its colour and shape words, and its class."""
+    seen: tuple[int, bytes]
+    """Identifies the unlabelled sample that the classifier is centred on."""
+
+    def is_wanted(self, name: str, words: dict[Kind, str | None]) -> bool:
+        return not self.wanted or any(
+            own == name and asked.items() <= words.items() for asked, own in self.wanted
+        )
+
+
+def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> FittedSearch:
+    """Fit a classifier for `search` to the memory as it is now, reusing the work in `earlier`."""
+    lexicon = fitter.lexicon()
+    task = fitter.store.task(search.task.text) or search.task
+    wanted = [_parse_phrase(phrase, task.objects, lexicon) for phrase in search.names]
+    task = replace(task, objects=checked_names([*task.objects, *(name for _, name in wanted)]))
+    wanted = [(words, find_name(name, task.objects) or name) for words, name in wanted]
+    seen = fitter.seen(task)
+    identity = len(seen), seen[:1].tobytes()
+    if earlier and earlier.classifier.task == task and earlier.seen == identity:
+        classifier = fitter.refit(earlier.classifier)
+    else:
+        classifier = fitter.fit(task, search.head, seen)
+    return FittedSearch(search, classifier, lexicon, wanted, identity)
+
+
+def hint(objects: tuple[str, ...], name: str) -> str:
+    """Return advice, with a leading space, on a name that is not one of `objects`. Or nothing."""
+    word, _, rest = name.partition(" ")
+    if rest and own_name(objects, rest) in objects:
+        return (
+            f' "{word}" has not been taught as a colour or shape, so this may find nothing. '
+            f'Teach it with `run --ask colour,shape`, or find "{rest}".'
+        )
+    related = (own for own in objects if name in vocabulary().related_to([own]))
+    meant = likely_meant(objects, name) or next(related, None)
+    return f' Did you mean "{meant}"?' if meant else ""
+
+
+def _parse_phrase(
+    phrase: str, objects: tuple[str, ...], lexicon: Lexicon
+) -> tuple[dict[Kind, str], str]:
+    """Return the phrase's colour and shape words, and the class that it names."""
+    words, name = ({}, phrase) if find_name(phrase, objects) else lexicon.split(phrase)
+    # A synonym stands for the task's object, since as a rival class it would always lose.
+    synonyms = vocabulary().synonyms_among(objects, name)
+    return words, find_name(name, objects) or next(iter(synonyms), name)

@@ -1,0 +1,83 @@
+"""The detector interface, and the detector that takes each whole frame as one object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from robot_tral.arrays import Array
+
+
+@dataclass(frozen=True)
+class Prompts:
+    """What a detector should look for, besides everyday objects."""
+
+    names: tuple[str, ...]
+    examples: tuple[bytes, ...] = ()
+    """The detector's float32 embeddings of taught objects, which find what no name would."""
+
+    def __or__(self, other: "Prompts") -> "Prompts":
+        names = dict.fromkeys(self.names + other.names)
+        return Prompts(tuple(names), tuple(dict.fromkeys(self.examples + other.examples)))
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """A detector's boxes in one picture. Each array has a row for each box."""
+
+    boxes: Array
+    """(n, 4), in pixels."""
+    embeddings: Array
+    """(n, width) unit vectors, or zeros from a detector that has none."""
+    state: Array
+    """(n, state_width): whatever else the detector needs for text scores. Only it reads this."""
+
+    def take(self, rows: Array | list[int]) -> "Proposals":
+        return Proposals(self.boxes[rows], self.embeddings[rows], self.state[rows])
+
+
+class Detector(Protocol):
+    """Finds objects in a picture. Any thread may call it."""
+
+    width: int
+    state_width: int
+    finds_boxes: bool
+    """False if its box is always the whole frame, which can be neither cropped nor followed."""
+
+    def load(self) -> None:
+        """Load the model now, so that the first frame does not wait for it."""
+
+    def detect(self, picture: Image.Image, prompts: Prompts) -> Proposals:
+        """Return one box for each separate object."""
+
+    def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
+        """Return the given (n, 4) boxes, with the embeddings that `detect` would give them."""
+
+    def text_scores(
+        self, embeddings: Array, state: Array, names: Sequence[str]
+    ) -> tuple[Array, Array]:
+        """Return each box's log-odds for `names`, (n, names), and the vocabulary, (n, entries)."""
+
+
+class WholeFrameDetector:
+    """Returns the whole frame as its one box, and runs no model."""
+
+    width = 0
+    state_width = 0
+    finds_boxes = False
+
+    def load(self) -> None:
+        """There is no model to load."""
+
+    def detect(self, picture: Image.Image, prompts: Prompts) -> Proposals:
+        return self.describe(picture, np.array([[0, 0, *picture.size]], float))
+
+    def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
+        return Proposals(boxes, np.zeros((len(boxes), 0)), np.zeros((len(boxes), 0)))
+
+    def text_scores(
+        self, embeddings: Array, state: Array, names: Sequence[str]
+    ) -> tuple[Array, Array]:
+        return np.zeros((len(embeddings), len(names))), np.zeros((len(embeddings), 0))

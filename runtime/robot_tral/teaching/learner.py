@@ -1,0 +1,155 @@
+"""Active learning: the current classifier, its predictions for the pool, and what to ask next."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robot_tral.arrays import Array
+from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.fitter import Fitter
+from robot_tral.learning.stopping import STOPPING, StoppingRule
+from robot_tral.learning.strategies import STRATEGIES, Situation
+from robot_tral.perception.features import concatenate, is_same_view
+from robot_tral.records import Task
+from robot_tral.teaching.candidates import Candidate, CandidatePool
+from robot_tral.teaching.options import TeachingOptions
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    """Chosen by judgement."""
+
+    near_best: float = 0.9  # The fraction of the best score at which a candidate is as good.
+    max_near_best: int = 5  # Of those, how many are compared by how clearly they can be described.
+    similar_cosine: float = 0.6  # Above it, an answer about one object teaches about another.
+    new_fraction: float = 0.25  # Features are centred again when this much of the pool is new.
+
+
+LEARNER = LearnerSettings()
+
+
+class ActiveLearner:
+    """Only `follow_memory`, `update` and `save_seen` replace the classifier."""
+
+    def __init__(
+        self, fitter: Fitter, task: Task, options: TeachingOptions, pool: CandidatePool
+    ) -> None:
+        self._fitter = fitter
+        self._options = options
+        self._pool = pool
+        self._stopping = StoppingRule() if options.budget is None else None
+        self._revision = fitter.store.revision()
+        self._seen = fitter.seen(task)
+        self._centred_on = 0
+        self.classifier = fitter.fit(fitter.store.task(task.text) or task, options.head, self._seen)
+        self.lexicon = fitter.lexicon()
+        self._earlier_answers = {example.id for example in self.classifier.examples}
+        self._points = self.classifier.project(pool.features)
+        self._projected = (self.classifier.project, pool.revision)
+        self._predicted_by: Classifier | None = None
+        self.probabilities = np.zeros((0, len(task.objects) + 1))
+        """(candidates, objects + 1), as of the last `update`."""
+
+    def follow_memory(self) -> None:
+        """Refit to the task and the answers as they are stored now."""
+        store = self._fitter.store
+        if self._revision == (revision := store.revision()):
+            return
+        task = store.task(self.classifier.task.text) or self.classifier.task
+        is_same = task.objects == self.classifier.task.objects
+        self._refit(self.classifier if is_same else self._untaught(task))
+        self.lexicon = self._fitter.lexicon()
+        self._revision = revision
+
+    def update(self) -> None:
+        """Bring `probabilities` up to date with the pool and the classifier."""
+        self._centre_again(LEARNER.new_fraction)
+        if self._projected != (state := (self.classifier.project, self._pool.revision)):
+            self._points = self.classifier.project(self._pool.features)
+            self._projected = state
+        elif self._predicted_by is self.classifier:
+            return
+        self.probabilities = self.classifier.predict(self._points)
+        self._predicted_by = self.classifier
+        for candidate, other in zip(
+            self._pool.all, self.probabilities[:, -1].tolist(), strict=True
+        ):
+            candidate.relevance = 1 - other
+
+    def save_seen(self) -> None:
+        """Store a sample of the pool's features, which later commands centre on."""
+        if self._pool.all:
+            self._centre_again(0)
+            self._fitter.save_seen(self.classifier.task, self._seen)
+
+    def best_candidates(self, asked: int) -> list[Candidate]:
+        """Return the candidate to ask about next, and for boxes those that are nearly as good."""
+        options = self._options
+        features = self._points.features
+        is_open = np.array([candidate.is_open for candidate in self._pool.all], bool)
+        state = (asked, options.max_questions, options.seed, self._points, self.classifier)
+        situation = Situation(features, self.probabilities, is_open, *state)
+        if self._stopping and is_open.any():
+            situation = replace(situation, is_open=self._stopping.useful(situation))
+        if not (rows := np.flatnonzero(situation.is_open)).size:
+            return []
+        scores = np.asarray(options.strategy(situation))[rows]
+        best = [scores.argmax()]
+        if (
+            options.strategy is STRATEGIES["default"]
+            and features["has_box"][0]
+            and scores.max() > 0
+        ):
+            near = np.flatnonzero(scores >= LEARNER.near_best * scores.max())
+            best = list(near[np.argsort(-scores[near])][: LEARNER.max_near_best])
+        return [self._pool.all[row] for row in rows[best]]
+
+    def count_similar(self, candidates: list[Candidate]) -> list[int]:
+        """Return how many objects, itself included, an answer about each would teach about."""
+        joint = self._points.joint
+        cosines = joint.dot(joint.rows([candidate.row for candidate in candidates]))
+        return list((cosines > LEARNER.similar_cosine).sum(axis=0))
+
+    def look_alike(self) -> Candidate | None:
+        """Return a closed candidate that may be another object than the one that was answered.
+
+        It is worth a question if the names alone take it for an untaught object. One that only
+        resembles an earlier run's answer is also worth it if the person gave a budget.
+        """
+        classifier = self.classifier
+        answered = classifier.known.features
+        ids = {example.id for example in classifier.examples}
+        is_untaught = ~classifier.is_taught
+        is_searching = self._stopping is None or classifier.texts.is_unfamiliar[is_untaught].any()
+        zero_shot = classifier.refit((), answered[:0])
+
+        def as_untaught(row: Array) -> float:
+            if not is_untaught.any() or is_same_view(row, answered).any():
+                return 0
+            return float(zero_shot.predict(zero_shot.project(row))[0, :-1][is_untaught].max())
+
+        for candidate in (each for each in self._pool.all if each.closed_by in ids):
+            rows = self._pool.all_features(candidate)
+            is_earlier = candidate.closed_by in self._earlier_answers
+            if is_earlier and is_searching and not is_same_view(concatenate(rows), answered).any():
+                return candidate
+            least = STOPPING.worth_confirming if is_earlier else STOPPING.likely
+            if as_untaught(rows[-1]) > least:
+                return candidate
+            if candidate.unlike and as_untaught(candidate.unlike[1]) > least:
+                self._pool.switch_to_unlike(candidate)
+                return candidate
+        return None
+
+    def _centre_again(self, new_fraction: float) -> None:
+        arrivals = len(self._pool.all) + self._pool.dropped
+        if arrivals - self._centred_on > new_fraction * len(self._pool.all):
+            self._centred_on = arrivals
+            self._seen = self._fitter.seen(self.classifier.task, self._pool.features)
+            self._refit(self._untaught(self.classifier.task))
+
+    def _untaught(self, task: Task) -> Classifier:
+        return self._options.head.untaught(self._fitter.models, task, self._seen)
+
+    def _refit(self, classifier: Classifier) -> None:
+        self.classifier = self._fitter.refit(classifier, quickly=True)

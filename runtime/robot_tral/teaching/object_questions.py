@@ -1,0 +1,200 @@
+"""Questions about the objects that a source has shown: which to ask next, and in what words."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+
+from robot_tral.errors import AnswerError, SourceError
+from robot_tral.imaging import read_picture, to_jpeg
+from robot_tral.learning.classifier import best_guess
+from robot_tral.memory.store import digest
+from robot_tral.perception.features import Detection
+from robot_tral.progress import Progress
+from robot_tral.questions.context import Reference, utility, with_article
+from robot_tral.questions.question import Mark, Question, wording
+from robot_tral.records import FEATURE_KINDS, Example, Kind, Verdict
+from robot_tral.sources.frame import Frame
+from robot_tral.tasks.names import task_key
+from robot_tral.teaching.candidates import Candidate, CandidatePool, View
+from robot_tral.teaching.held_up import RecentFrames
+from robot_tral.teaching.learner import ActiveLearner
+from robot_tral.teaching.options import TeachingOptions
+from robot_tral.teaching.scene import SceneDescription
+from robot_tral.teaching.session import Turn
+
+_BY_OUTLINE = Reference((), 2, 0)  # Ranked as words that fit two objects.
+_QUESTIONS_PER_WORD = 2  # By judgement: at most every second question is for a colour or shape.
+
+
+class ObjectQuestions:
+    """A session's source of questions while teaching."""
+
+    def __init__(
+        self,
+        pool: CandidatePool,
+        learner: ActiveLearner,
+        options: TeachingOptions,
+        progress: Progress,
+    ) -> None:
+        self._pool = pool
+        self._learner = learner
+        self._options = options
+        self._progress = progress
+        self._recent = RecentFrames()
+        self._last: Candidate | None = None
+        self._again: tuple[int, Kind] | None = None
+        self._words_asked: set[tuple[int, Kind]] = set()
+        self._exhausted_at: object = None
+
+    def observe(self, frame: Frame, detections: Sequence[Detection]) -> None:
+        classifier = self._learner.classifier
+        self._pool.add(frame, detections, classifier.examples, classifier.known.features)
+        if self._pool.is_live:
+            self._recent.add(frame)
+
+    def next_turn(self, number: int) -> Turn | None:
+        while number <= self._options.max_questions and (chosen := self._choose(number - 1)):
+            self._last, kind = chosen
+            if kind != "object":
+                self._words_asked.add((self._last.track, kind))
+            try:
+                return self._pose(self._last, kind, number)
+            except SourceError as error:  # The file went away after it was read.
+                self._progress.note(f"Skipped: {error}")
+                self._last.closed_by = "unreadable"
+        return None
+
+    def held_up(self) -> Turn:
+        pool = self._pool
+        if pool.latest is None or not pool.is_current:
+            raise AnswerError("I see nothing now. Hold it up to a live camera, and try again.")
+        frame, detections = pool.latest
+        held = self._recent.held_up(frame, [d for d in detections if d.track in pool.by_track])
+        if held is None:
+            raise AnswerError("Nothing new is held up. Bring the object into view, and try again.")
+        self._recent.restart(frame)
+        candidate = pool.by_track[held.track]
+        view = pool.best_view(candidate)[0]
+        return self._turn(candidate, self._blank_question(candidate, view, 0))
+
+    def follow_memory(self) -> None:
+        self._learner.follow_memory()
+
+    def close(self, turn: Turn) -> None:
+        if turn.question.kind == "object" and turn.track in self._pool.by_track:
+            self._pool.close(self._pool.by_track[turn.track], turn.example.id)
+
+    def reopen(self, turn: Turn | None, example_id: str) -> None:
+        reopened = self._pool.reopen(example_id)
+        if turn and turn.track is not None:
+            self._again = turn.track, turn.question.kind
+        elif reopened:
+            self._again = reopened[0].track, "object"
+        self._exhausted_at = None
+
+    def _choose(self, asked: int) -> tuple[Candidate, Kind] | None:
+        learner = self._learner
+        if self._exhausted_at == (self._pool.revision, learner.classifier):
+            return None
+        learner.update()
+        again, self._again = self._again, None
+        if again and again[0] in self._pool.by_track:
+            return self._pool.by_track[again[0]], again[1]
+        options = learner.best_candidates(asked)
+        if len(options) > 1:
+            gains = dict(zip(options, learner.count_similar(options), strict=True))
+            options.sort(key=lambda each: utility(gains[each], self._reference(each)), reverse=True)
+        best = next(iter(options), None)
+        if word := self._word_to_ask(best, asked):
+            return word
+        if best := best or learner.look_alike():
+            learner.update()
+            return best, "object"
+        self._exhausted_at = self._pool.revision, learner.classifier
+        return None
+
+    def _pose(self, candidate: Candidate, kind: Kind, number: int) -> Turn:
+        view, features, in_view = self._pool.best_view(candidate)
+        question = self._blank_question(candidate, view, number)
+        text = "What is in this picture?"
+        others: list[Turn] = []
+        if features["has_box"][0]:
+            scene = self._describe(view)
+            text = self._wording(scene, candidate, kind, in_view)
+            others = [
+                self._turn(other, replace(question, box=view.boxes[other.track]))
+                for other in scene.objects
+                if other is not candidate
+            ]
+        if kind == "object":
+            column, confidence, is_likely = best_guess(self._learner.probabilities[candidate.row])
+            guess = self._learner.classifier.task.objects[int(column)]
+            text += f" {'I think' if is_likely else 'A wild guess'}: {guess}."
+            question = replace(question, guess=guess, confidence=float(confidence))
+        marks = tuple(Mark(n, other.question.box) for n, other in enumerate(others, 1))
+        question = replace(question, text=text, kind=kind, others=marks, in_view=in_view)
+        return replace(self._turn(candidate, question), others=tuple(others))
+
+    def _blank_question(self, candidate: Candidate, view: View, number: int) -> Question:
+        """Return a question that shows the candidate in `view`, with no words and no guess."""
+        jpeg = view.picture
+        if not (isinstance(jpeg, bytes) and self._pool.is_live):
+            jpeg = to_jpeg(read_picture(jpeg))  # Upright, and without a photo's metadata.
+        box = view.boxes[candidate.track]
+        return Question(number, self._options.max_questions, "", view.frame, box, "", 0, jpeg)
+
+    def _turn(self, candidate: Candidate, question: Question) -> Turn:
+        features = self._pool.best_view(candidate)[1]
+        example = Example(
+            id=uuid.uuid4().hex,
+            task=task_key(self._learner.classifier.task.text),
+            frame=question.frame.encode(errors="replace").decode(),  # A path need not be UTF-8.
+            box=question.box,
+            whole_frame=not features["has_box"][0],
+            guess=question.guess,
+            verdict=Verdict.NAMED,
+            kind=question.kind,
+            picture=digest(question.jpeg),
+            asked_at=time.time(),
+        )
+        return Turn(question, example, features, candidate.track)
+
+    def _wording(
+        self, scene: SceneDescription, subject: Candidate, kind: Kind, in_view: bool
+    ) -> str:
+        if self._pool.is_live and not in_view:
+            return f"I saw this earlier. {wording(kind, 'the outlined object')}"
+        reference = None
+        if kind != "object" and (label := scene.label(subject)):
+            text = wording(kind, with_article(label))
+        else:
+            reference = scene.reference(subject, leaving_out=kind)
+            text = wording(kind, reference.words if reference else "the outlined object")
+            if kind != "object" and (name := scene.name(subject)):
+                text = text.replace(" object", f" {name}", 1)
+        leads = [] if in_view else ["in this earlier picture"]
+        if self._options.is_facing and reference and ("left" in text or "right" in text):
+            leads.append("as you face me")
+        return f"{', '.join(leads).capitalize()}, w{text[1:]}" if leads else text
+
+    def _word_to_ask(self, upcoming: Candidate | None, asked: int) -> tuple[Candidate, Kind] | None:
+        """Return a known object whose colour or shape word would help, and which of the two."""
+        kinds = [kind for kind in FEATURE_KINDS if kind in self._options.kinds]
+        if not kinds or len(self._words_asked) > asked / _QUESTIONS_PER_WORD:
+            return None
+        for near in filter(None, (self._last, upcoming)):
+            if self._pool.by_track.get(near.track) is near:
+                scene = self._describe(self._pool.best_view(near)[0])
+                for candidate, kind in scene.helpful_words(kinds, upcoming):
+                    if (candidate.track, kind) not in self._words_asked:
+                        return candidate, kind
+        return None
+
+    def _reference(self, candidate: Candidate) -> Reference:
+        view, _, in_view = self._pool.best_view(candidate)
+        can_point = in_view or not self._pool.is_live
+        return (self._describe(view).reference(candidate) if can_point else None) or _BY_OUTLINE
+
+    def _describe(self, view: View) -> SceneDescription:
+        return SceneDescription(view, self._pool, self._learner, is_facing=self._options.is_facing)

@@ -1,0 +1,25 @@
+"""How a task is taught."""
+
+from dataclasses import dataclass
+
+from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.heads import HEADS
+from robot_tral.learning.stopping import STOPPING
+from robot_tral.learning.strategies import STRATEGIES, Strategy
+from robot_tral.records import Kind
+
+
+@dataclass(frozen=True)
+class TeachingOptions:
+    strategy: Strategy = STRATEGIES["default"]
+    head: type[Classifier] = HEADS["default"]
+    budget: int | None = None  # None lets the robot stop when more questions would not help.
+    seed: int = 0
+    kinds: tuple[Kind, ...] = ("object",)  # What it asks for.
+    is_facing: bool = False  # Whether left and right are those of a person who faces the camera.
+    patience: float = 60  # For how many seconds a live source may show nothing new.
+    keeps_list: bool = False  # Whether a stored list of objects wins over the given one.
+
+    @property
+    def max_questions(self) -> int:
+        return STOPPING.max_questions if self.budget is None else self.budget

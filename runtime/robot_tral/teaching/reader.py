@@ -1,0 +1,61 @@
+"""Read a source's frames for teaching. A camera is read even while a question waits."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from robot_tral.progress import Progress
+from robot_tral.sources.frame import Frame, Source
+
+_FRAME_SECONDS = 0.1  # Between a camera's frames, since questions do not need every one.
+_CATCH_UP_SECONDS = 2  # Enough for the pipeline's longest delay, and a detection.
+
+
+class FrameReader:
+    def __init__(self, source: Source, observe: Callable[[Frame], None]) -> None:
+        self._source = source
+        self._observe = observe
+        self._thread = threading.Thread(target=self._read_camera, name="teach", daemon=True)
+        self._error: Exception | None = None
+
+    def read_all(self, progress: Progress) -> None:
+        """Observe every frame of a finite source."""
+        count = 0
+        progress.step("Looking", 0, self._source.count)
+        for count, frame in enumerate(self._source.frames, 1):
+            self._observe(frame)
+            progress.step("Looking", count, self._source.count)
+        if count != self._source.count:
+            progress.step("Looking", count, count)
+
+    def advance(self) -> bool:
+        """Observe a live source's next frame, or wait a moment. Return False once it has ended."""
+        if self._source.interrupt is None:
+            if frame := next(self._source.frames, None):
+                self._observe(frame)
+            return frame is not None
+        if self._thread.ident is None:
+            self._thread.start()
+        self._thread.join(_FRAME_SECONDS)
+        if self._error:
+            raise self._error
+        return self._thread.is_alive()
+
+    def catch_up(self) -> None:
+        """Wait until what is in front of a live source now has been detected."""
+        until = time.monotonic() + (_CATCH_UP_SECONDS if self._source.interrupt else 0)
+        while self.advance() and time.monotonic() < until:
+            pass
+
+    def close(self) -> None:
+        self._source.close()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _read_camera(self) -> None:
+        try:
+            for frame in self._source.frames:
+                self._observe(frame)
+                time.sleep(_FRAME_SECONDS)
+        except Exception as error:  # Raised again in the thread that teaches.
+            self._error = error

@@ -1,0 +1,243 @@
+"""The session: it takes commands, changes the memory, and returns events."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from robot_tral.arrays import Array
+from robot_tral.errors import AnswerError, TaskError
+from robot_tral.learning.fitter import Fitter
+from robot_tral.memory import edits
+from robot_tral.questions.answers import Answer, Reply, parse_answer
+from robot_tral.questions.meaning import known_names, save_answer
+from robot_tral.questions.question import Question
+from robot_tral.records import Example, Exchange, Run, Task, Verdict
+from robot_tral.tasks.editing import likely_meant, with_objects, without_objects
+from robot_tral.tasks.names import task_key
+from robot_tral.teaching import commands
+from robot_tral.teaching.commands import Event, FollowUp, Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """One object put before the person, with all that is needed to save an answer about it."""
+
+    question: Question
+    example: Example
+    """What the answer is saved as. It has no name yet, unless it is under review."""
+    features: Array | None = None
+    """One row. None in a review, where the example and its features are stored already."""
+    track: int | None = None
+    others: tuple["Turn", ...] = ()
+    began: float = field(default_factory=time.monotonic)
+
+
+class QuestionSource(Protocol):
+    def next_turn(self, number: int) -> Turn | None:
+        """Return question `number`, or None if there is nothing to ask now."""
+
+    def held_up(self) -> Turn:
+        """Return the object that is being shown, or raise `AnswerError`."""
+
+    def follow_memory(self) -> None:
+        """Learn what this or any other process has stored since the last call."""
+
+    def close(self, turn: Turn) -> None:
+        """Ask no more about an object that was answered or skipped."""
+
+    def reopen(self, turn: Turn | None, example_id: str) -> None:
+        """Ask next about `turn`, or about the object of an example from an earlier run."""
+
+
+class Session:
+    """One thread at a time may use it. After an `AnswerError`, nothing was saved."""
+
+    def __init__(self, fitter: Fitter, questions: QuestionSource, run: Run | None) -> None:
+        """New answers belong to `run`. A review has none, since it replaces earlier answers."""
+        self.turn: Turn | None = None
+        self.asked = 0
+        self.is_stopped = False
+        self._fitter = fitter
+        self._store = fitter.store
+        self._questions = questions
+        self._run = run
+        self._history: list[tuple[Turn, Example | None]] = []
+
+    def handle(self, command: commands.Command) -> list[Event]:
+        if command.question and not (self.turn and self.turn.question.id == command.question):
+            raise AnswerError("That question is no longer open. Answer the latest one.")
+        self._questions.follow_memory()
+        match command:
+            case commands.Respond(answer):
+                return [self._respond(answer)]
+            case commands.Keep():
+                return [self._keep()]
+            case commands.Amend(answer):
+                return [self._amend(answer)]
+            case commands.Volunteer(number, answer):
+                return [self._volunteer(number, answer)]
+            case commands.Show(name):
+                answer = parse_answer(f"+{name}")
+                turn = self._questions.held_up()
+                return [replace(self._settle(answer, turn), shown=turn.question)]
+            case commands.EditTask(add, drop):
+                return [self._edit_task(lambda old: without_objects(with_objects(old, add), drop))]
+        if self.turn is None and not self.is_stopped:
+            self.turn = self._questions.next_turn(self.asked + 1)
+            self.asked += self.turn is not None
+        return [self.turn.question] if self.turn else []
+
+    def names(self) -> tuple[str, ...]:
+        """Return the task's objects as stored now, and then the memory's other classes."""
+        if self._run:
+            return known_names(self._store, self._run.task.text)
+        turn = self.turn or (self._history[-1][0] if self._history else None)
+        return known_names(self._store, turn.example.task if turn else "")
+
+    def _respond(self, answer: Answer) -> Outcome:
+        if answer.reply in (Reply.UNDO, Reply.QUIT):
+            undone = self._undo() if answer.reply is Reply.UNDO else None
+            self.is_stopped |= answer.reply is Reply.QUIT
+            if self.turn:
+                self._write(self.turn, answer, should_save=False)
+            outcome = self._outcome(answer, undone)
+        else:
+            turn = self._open_turn()
+            if answer.reply in (Reply.YES, Reply.NO):
+                self._require_current_guess(turn)
+            if answer.reply is Reply.NO and self._run is None and _excludes_guess(turn):
+                return self._keep()
+            outcome = self._settle(answer, turn)
+        self.turn = None
+        return outcome
+
+    def _keep(self) -> Outcome:
+        if self._run:
+            raise AnswerError(
+                "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
+            )
+        turn = self._open_turn()
+        kept = edits.confirm(self._store, turn.example)
+        self._history.append((turn, kept))
+        self.turn = None
+        return Outcome(Reply.NAME, kept, self._store.answer_count())
+
+    def _amend(self, answer: Answer) -> Outcome:
+        if not self._history or answer.reply in (Reply.SKIP, Reply.UNDO, Reply.QUIT):
+            raise AnswerError("Only an answer just given can be amended, by a name, y, n, x or b.")
+        turn, _ = self._history[-1]
+        example = self._write(turn, answer, should_save=True)
+        self._history[-1] = turn, example
+        return self._outcome(answer, example)
+
+    def _volunteer(self, number: int, answer: Answer) -> Outcome:
+        if self.turn is None or not 1 <= number <= len(self.turn.others):
+            raise AnswerError(f"No object has the number {number}. Give one from the picture.")
+        if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
+            raise AnswerError(f"Say what it is, as in: #{number} bowl, #{number} x or #{number} b")
+        return self._settle(answer, self.turn.others[number - 1])
+
+    def _edit_task(self, edit: Callable[[tuple[str, ...]], tuple[str, ...]]) -> Task:
+        def checked(objects: tuple[str, ...]) -> tuple[str, ...]:
+            if not (edited := edit(objects)):
+                raise TaskError("A task needs an object. Add another one first.")
+            return edited
+
+        if self._run is None:
+            raise AnswerError("A review cannot edit a task's list. Answer +NAME, or use `run`.")
+        try:
+            task = edits.edit_objects(self._store, self._run, checked)
+        except TaskError as error:
+            raise AnswerError(str(error)) from error
+        self._questions.follow_memory()
+        return task
+
+    def _undo(self) -> Example | None:
+        """Take back this session's last answer or skip, or else the task's last saved answer."""
+        turn, example = self._history[-1] if self._history else (None, self._last_saved())
+        if example and self._run:
+            edits.undo(self._store, self._fitter.cache, example)
+        elif example and turn:
+            example = turn.example
+            edits.restore(self._store, example)
+        del self._history[-1:]
+        self._questions.follow_memory()
+        self._questions.reopen(turn, turn.example.id if turn else example.id if example else "")
+        return example
+
+    def _last_saved(self) -> Example:
+        task = self._run and task_key(self._run.task.text)
+        if not (own := [each for each in self._store.examples(own_only=True) if each.task == task]):
+            raise AnswerError("There is nothing to undo. Answer the question, or type q.")
+        return own[-1]
+
+    def _settle(self, answer: Answer, turn: Turn) -> Outcome:
+        example = self._write(turn, answer, should_save=answer.reply is not Reply.SKIP)
+        self._questions.close(turn)
+        self._history.append((turn, example))
+        return self._outcome(answer, example)
+
+    def _write(self, turn: Turn, answer: Answer, *, should_save: bool) -> Example | None:
+        """Log the exchange and save the answer in one transaction, and return what was saved."""
+        question = turn.question
+        asked = replace(turn.example, guess=question.guess, reviewed=self._run is None)
+        if should_save and turn.features is not None:
+            self._fitter.save_features(asked, turn.features)
+        with self._store.changing() as change:
+            if self._run:
+                asked = replace(asked, run=self._run.id, answered_at=time.time())
+                change.add_run(self._run)  # It may have been forgotten since.
+                said = (question.kind, question.text, question.guess, answer.line)
+                seconds = time.monotonic() - turn.began
+                change.log(Exchange(asked.run, asked.id, *said, asked.asked_at, seconds))
+            elif should_save:
+                edits.require_stored(self._store, asked)
+            if not should_save:
+                return None
+            change.put_picture(question.jpeg)
+            example = save_answer(self._store, change, answer, asked)
+        self._questions.follow_memory()
+        return example
+
+    def _outcome(self, answer: Answer, example: Example | None) -> Outcome:
+        follow_ups = self._follow_ups(answer, example) if example else ()
+        return Outcome(answer.reply, example, self._store.answer_count(), follow_ups)
+
+    def _follow_ups(self, answer: Answer, example: Example) -> tuple[FollowUp, ...]:
+        """Return what to ask after `n`, or after the first use of a name outside the task."""
+        if answer.reply is Reply.NO:
+            return (FollowUp("What is it?"),)
+        name = example.name
+        if answer.reply is not Reply.NAME or example.verdict is Verdict.NAMED or not name:
+            return ()
+        if (
+            sum((each.task, each.name) == (example.task, name) for each in self._store.examples())
+            > 1
+        ):
+            return ()
+        needed = FollowUp(f'Does the task need "{name}"?', f"+{name}")
+        meant = likely_meant(tuple(other for other in self.names() if other != name), name)
+        return (FollowUp(f'Did you mean "{meant}"?', meant, True), needed) if meant else (needed,)
+
+    def _open_turn(self) -> Turn:
+        if self.turn is None:
+            raise AnswerError("No question is open. Wait for the next one before answering.")
+        return self.turn
+
+    def _require_current_guess(self, turn: Turn) -> None:
+        """Guess again if the guess has been renamed or dropped, since `y` would bring it back."""
+        guess = turn.question.guess
+        task = self._store.task(turn.example.task)
+        if guess and task and guess not in task.objects:
+            self._questions.reopen(turn, turn.example.id)
+            self.turn = self._questions.next_turn(self.asked) or turn
+            raise AnswerError(f'The task no longer has "{guess}". Type what the object is.')
+
+
+def _excludes_guess(turn: Turn) -> bool:
+    """Return whether the answer under review already says that the guess is wrong."""
+    earlier = turn.example
+    if earlier.name:
+        return earlier.name != turn.question.guess
+    return earlier.verdict is Verdict.BAD_BOX or turn.question.guess in earlier.ruled_out
