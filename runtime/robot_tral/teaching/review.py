@@ -10,8 +10,8 @@ from robot_tral.errors import AnswerError
 from robot_tral.imaging import read_picture
 from robot_tral.learning.heads import HEADS, best_guess
 from robot_tral.learning.knowledge import Knowledge
-from robot_tral.memory import edits
 from robot_tral.questions.answers import Answer, Reply, parse_answer
+from robot_tral.questions.meaning import save_answer
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Task, Verdict
 from robot_tral.tasks.names import task_key
@@ -99,7 +99,10 @@ class Review:
     def _replace(
         self, reply: Reply, example: Example, name: str | None, verdict: Verdict
     ) -> Outcome:
-        after = edits.relabel_example(self._store, example, name, verdict)
+        kept = {v: k for k, v in _NAMELESS.items()}.get(verdict, reply)
+        with self._store.changing() as change:
+            answer = Answer(Reply.NAME if name else kept, name)
+            after = save_answer(self._store, change, answer, replace(example, reviewed=True))
         self._changed.append((self._place - 1, self._open().example))
         return Outcome(reply, after, self._store.answer_count())
 

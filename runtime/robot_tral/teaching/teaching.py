@@ -19,7 +19,7 @@ from robot_tral.memory import edits
 from robot_tral.perception.perceiver import Eye
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply, parse_answer
-from robot_tral.questions.old_meaning import interpret
+from robot_tral.questions.meaning import save_answer
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Exchange, Run, Task
 from robot_tral.sources.frame import Source
@@ -249,14 +249,13 @@ class Teaching:
         return example
 
     def _save(self, answer: Answer, turn: Turn) -> Example:
-        example = interpret(answer, turn.blank, self.head)
-        example = replace(example, run=self._run.id, answered_at=time.time())
-        self._knowledge.remember_features(example, turn.features)
-        self._write(turn, answer, example)
+        blank = replace(turn.blank, run=self._run.id, answered_at=time.time())
+        self._knowledge.remember_features(blank, turn.features)
+        example = self._write(turn, answer, blank) or blank
         self._relearn(example)
         return example
 
-    def _write(self, turn: Turn, answer: Answer, example: Example | None) -> None:
+    def _write(self, turn: Turn, answer: Answer, example: Example | None) -> Example | None:
         blank, seconds = turn.blank, time.monotonic() - turn.began
         with self._store.changing() as change:
             change.add_run(replace(self._run, task=self.task))  # It may have been forgotten since.
@@ -274,8 +273,8 @@ class Teaching:
             )
             if example:
                 change.put_picture(turn.jpeg)
-                change.put_example(example)
-                edits.update_task_list(self._store, change, example, is_kept=True)
+                example = save_answer(self._store, change, answer, example)
+        return example
 
     def _relearn(self, changed: Example) -> None:
         stored = self._store.task(self.task.text) if changed.joined_task else None
