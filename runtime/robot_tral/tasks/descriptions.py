@@ -3,7 +3,7 @@
 from robot_tral.tasks.names import spoken
 from robot_tral.tasks.vocabulary import vocabulary
 
-DESCRIPTION_COUNT = 15
+DESCRIPTION_COUNT = 15  # Sentences for each name, as in the paper.
 
 _VIEWS = (
     "a close-up photo of {}.",
@@ -24,13 +24,13 @@ _VIEWS = (
 
 
 def short_descriptions(name: str) -> list[str]:
-    """The name and its typical looks: few enough to embed for the whole vocabulary."""
+    """Return sentences for a vocabulary name and its looks, few enough to embed for every name."""
     entry = vocabulary().entries[name]
     return [f"a photo of {subject}." for subject in (_with_article(entry.name), *entry.looks)]
 
 
 def descriptions(name: str) -> list[str]:
-    """Fifteen varied sentences: the object's own looks, names and settings, then general views."""
+    """Return `DESCRIPTION_COUNT` sentences: its looks, synonyms and settings, then other views."""
     entry = vocabulary().look_up(name)
     subjects = [_with_article(entry.name if entry else name)]
     if entry:

@@ -5,7 +5,7 @@ import re
 from robot_tral.tasks.names import ANSWER_KEYS, MAX_NAME_LENGTH, words
 from robot_tral.tasks.vocabulary import vocabulary
 
-_LONGEST_NAME = 4
+_LONGEST_NAME = 4  # The most words that are taken for one name. By judgement.
 # "Can you", "hand me" and "water the plants" name no can, hand or water.
 _NOT_AS_OBJECTS = re.compile(
     r"\b(?:can|could) (?:you|we|i)\b|\bhand (?:me|over)\b|^(?:please )?\w+(?= (?:the|my|our) )",
@@ -25,7 +25,7 @@ _DETERMINER = re.compile(r"(?:the|an?|my|our|some|all the|all) ", re.IGNORECASE)
 
 
 def mentioned_objects(task: str) -> list[str]:
-    """Longer names win, so "coffee table" is not coffee."""
+    """Return the vocabulary's objects in `task`. Longer names win: "coffee table" is not coffee."""
     found = []
     rest = words(_NOT_AS_OBJECTS.sub("", task))
     while rest:
@@ -39,14 +39,14 @@ def mentioned_objects(task: str) -> list[str]:
 
 
 def split_off_unwanted(task: str) -> tuple[str, list[str]]:
-    """From "tea without milk", the task "tea" and the objects to leave out."""
+    """Split "tea without milk" into the task "tea" and the objects to leave out."""
     unwanted = [name for clause in _LEFT_OUT.findall(task) for name in mentioned_objects(clause)]
     wanted = _LEFT_OUT.sub("", task).strip(" ,;") if unwanted else task
     return wanted or task, unwanted
 
 
 def errand_objects(task: str) -> list[str]:
-    """What "bring me Sam's mug and the flux capacitor" asks for, known or not."""
+    """Return what an errand such as "bring me Sam's mug" asks for, in the vocabulary or not."""
     errand = _ERRAND.fullmatch(task)
     found = []
     for phrase in re.split(r",? and |, ", errand["things"]) if errand else []:

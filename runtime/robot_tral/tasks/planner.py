@@ -13,15 +13,34 @@ from robot_tral.tasks.library import library_sentences, library_tasks, movable_o
 from robot_tral.tasks.mentions import errand_objects, mentioned_objects, split_off_unwanted
 from robot_tral.tasks.names import checked_task, spoken
 
-_SUMMARY_SHARE = 0.6
-_VOTE_SHARPNESS = 16
-_PURPOSE_SHARPNESS = 8
-_PURPOSE_WEIGHT = 0.15
 
-_FAMILIAR_COSINE = 0.5
-_SHORT_LIST_SHARPNESS = 25
-_LEAST_AGREEMENT = 0.4
-_LONGEST_PLAN = 8
+@dataclass(frozen=True)
+class PlannerSettings:
+    """Chosen by judgement. benchmarks/plan_recall.py measures their joint effect."""
+
+    summary_share: float = 0.6
+    """How much a library task's nearness comes from its list of objects, not its phrasings."""
+    vote_sharpness: float = 16
+    """The softmax scale on nearness, for the wide vote that ranks unsure objects."""
+    rank_decay: float = 0.98
+    """The vote for each later object in a library task, relative to the one before."""
+    purpose_sharpness: float = 8
+    """The exponential scale on the cosine between the task and what an object is for."""
+    purpose_weight: float = 0.15
+    """The score that the best-fitting purpose adds to an object's vote."""
+    familiar_cosine: float = 0.5
+    """The least cosine to a library phrasing at which a task counts as understood."""
+    agreement_sharpness: float = 25
+    """The softmax scale on phrasing cosines, for the narrow vote that finds sure objects."""
+    sure_vote: float = 0.4
+    """The share of the narrow vote that makes an object sure."""
+    sure_share_of_best: float = 0.8
+    """An object is also sure with this much of the best object's share."""
+    max_objects: int = 8
+    """The length of a plan when no `top` is given."""
+
+
+_SETTINGS = PlannerSettings()
 
 
 @dataclass(frozen=True)
@@ -50,13 +69,15 @@ def plan(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Plan:
-    """The objects that `task` needs, best first. `top` gives that many, however unsure."""
+    """Return the objects that `task` needs, best first. `top` gives that many, however unsure."""
     return plan_with(Engines(models, device, threads, progress), task, top)
 
 
 def plan_with(engines: Engines, task: str, top: int | None = None) -> Plan:
-    """First come the objects that it names, then those on which the nearest library tasks agree,
-    then the rest by a wider vote and by what each object is for.
+    """Plan with models that are already open.
+
+    First come the objects that the task names, then those on which the nearest library tasks
+    agree, then the rest by a wider vote and by what each object is for.
     """
     task = checked_task(task)
     if top is not None and top < 1:
@@ -71,20 +92,22 @@ def plan_with(engines: Engines, task: str, top: int | None = None) -> Plan:
     )
     summary = np.array([cosines[known.summary] for known in library_tasks()])
     fit = np.array([cosines[purpose(entry)] for entry in movable_objects()])
-    nearness = (1 - _SUMMARY_SHARE) * phrasing + _SUMMARY_SHARE * summary
-    votes = _votes(softmax(_VOTE_SHARPNESS * nearness))
-    likely = votes + _PURPOSE_WEIGHT * np.exp(_PURPOSE_SHARPNESS * (fit - fit.max()))
+    nearness = (1 - _SETTINGS.summary_share) * phrasing + _SETTINGS.summary_share * summary
+    votes = _votes(softmax(_SETTINGS.vote_sharpness * nearness))
+    purposes = np.exp(_SETTINGS.purpose_sharpness * (fit - fit.max()))
+    likely = votes + _SETTINGS.purpose_weight * purposes
 
-    is_familiar = bool(phrasing.max() >= _FAMILIAR_COSINE) and not errand
-    agreement = _votes(softmax(_SHORT_LIST_SHARPNESS * phrasing)) * is_familiar
+    is_familiar = bool(phrasing.max() >= _SETTINGS.familiar_cosine) and not errand
+    agreement = _votes(softmax(_SETTINGS.agreement_sharpness * phrasing)) * is_familiar
+    needed = min(_SETTINGS.sure_vote, _SETTINGS.sure_share_of_best * agreement.max())
     # Sure objects score from 0.5 up and the others below, so that one order serves every length.
-    is_sure = is_familiar & (agreement >= min(_LEAST_AGREEMENT, 0.8 * agreement.max()))
-    scores = np.where(is_sure, 0.5 + agreement / 2, likely / (1 + _PURPOSE_WEIGHT) / 2)
+    is_sure = is_familiar & (agreement >= needed)
+    scores = np.where(is_sure, 0.5 + agreement / 2, likely / (1 + _SETTINGS.purpose_weight) / 2)
     names = [entry.name for entry in movable_objects()]
     settled = {*named, *unwanted}
     order = [row for row in np.argsort(-scores, kind="stable") if names[row] not in settled]
     if top is None:
-        order = [row for row in order if is_sure[row]][: max(_LONGEST_PLAN - len(named), 0)]
+        order = [row for row in order if is_sure[row]][: max(_SETTINGS.max_objects - len(named), 0)]
     objects = (
         *(PlannedObject(name, 1.0) for name in named),
         *(PlannedObject(names[row], round(float(scores[row]), 3)) for row in order),
@@ -93,8 +116,9 @@ def plan_with(engines: Engines, task: str, top: int | None = None) -> Plan:
 
 
 def _cosines(task: str, engines: Engines) -> dict[str, float]:
-    """The task's likeness to each of the library's sentences."""
-    embeddings, sentences = engines.bundle.vocabulary("sentences"), library_sentences()
+    """Return the cosine between `task` and each of the library's sentences."""
+    embeddings = engines.bundle.vocabulary("sentences")
+    sentences = library_sentences()
     unknown = [sentence for sentence in sentences if sentence not in embeddings]
     query, *fresh = engines.text_tower("sentences").embed([spoken(task), *unknown])
     embeddings.update(zip(unknown, fresh, strict=True))
@@ -103,10 +127,10 @@ def _cosines(task: str, engines: Engines) -> dict[str, float]:
 
 
 def _votes(weights: Array) -> Array:
-    """Each movable object's share of the library tasks' weight. Earlier in a list counts more."""
+    """Return each movable object's vote, given a weight for each library task."""
     rows = {entry.name: row for row, entry in enumerate(movable_objects())}
     votes = np.zeros(len(rows))
     for known, weight in zip(library_tasks(), weights, strict=True):
-        for place, name in enumerate(known.objects):
-            votes[rows[name]] += weight * 0.98**place
+        for rank, name in enumerate(known.objects):
+            votes[rows[name]] += weight * _SETTINGS.rank_decay**rank
     return votes

@@ -51,19 +51,19 @@ class Vocabulary:
         return [other for other in names if entry and self.look_up(other) is entry]
 
     def closest(self, name: str) -> Entry | None:
-        """The entry for `name`, or else for its last words: "Sam's blue mug" is a mug."""
+        """Return the entry for `name`, or else for its last words: "Sam's blue mug" is a mug."""
         parts = words(name)
         endings = (self.look_up(" ".join(parts[start:])) for start in range(len(parts)))
         return next(filter(None, endings), None)
 
     def related_to(self, names: Iterable[str]) -> set[str]:
-        """The entries for `names`, with all that are more general or more specific."""
+        """Return the entries' names for `names`, with all more general and more specific ones."""
         own = list(filter(None, map(self.closest, names)))
         general = {name for entry in own for name in self.lineage(entry)}
         return general.union(*(self._kinds_of[entry.name] for entry in own))
 
     def lineage(self, entry: Entry) -> Iterator[str]:
-        """The entry's name, then ever more general ones: mug, cup."""
+        """Yield the entry's name, and then ever more general ones: mug, cup."""
         yield entry.name
         if entry.is_a:
             yield from self.lineage(self.entries[entry.is_a])
@@ -87,7 +87,7 @@ def vocabulary() -> Vocabulary:
 
 
 def read_tables(folder: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row of each CSV file in `folder`, with the name of its file."""
+    """Yield each row of each CSV file in `folder`, after the name of its file."""
     tables = (files("robot_tral_models") / folder).iterdir()
     for table in sorted(tables, key=lambda table: table.name):
         if table.name.endswith(".csv"):

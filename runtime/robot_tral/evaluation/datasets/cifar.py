@@ -28,9 +28,9 @@ _CLASSES = (
     "truck",
 )
 _BATCH_NAME = re.compile(r"(data_batch_\d|test_batch)(\.bin)?")
-_SIDE = 32
+_SIDE = 32  # Of a picture, in pixels.
 _PIXEL_BYTES = 3 * _SIDE * _SIDE
-_MAX_BATCH_BYTES = 40_000_000
+_MAX_BATCH_BYTES = 40_000_000  # A published batch takes 31 MB.
 
 
 def is_cifar(path: Path) -> bool:
@@ -38,7 +38,7 @@ def is_cifar(path: Path) -> bool:
 
 
 def read_cifar(path: Path) -> tuple[list[Item], list[Item]]:
-    """The training pictures, and the test pictures."""
+    """Return the training pictures and the test pictures."""
     splits: tuple[list[Item], list[Item]] = [], []
     try:
         for name, content in sorted(_batches(path)):

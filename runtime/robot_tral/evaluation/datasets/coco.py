@@ -75,7 +75,7 @@ def read_coco(file: Path) -> list[Item]:
 
 
 def _find_picture(file: Path, name: str) -> Path:
-    """Labelling tools each put the pictures in a place of their own."""
+    """Return the path of a listed picture, trying the folders that labelling tools use."""
     split = file.stem.removeprefix("instances_")
     for base in (file.parent, file.parent.parent):
         for folder in (split, "", f"images/{split}", "images"):
@@ -88,5 +88,5 @@ def _find_picture(file: Path, name: str) -> Path:
 
 def _faulty(file: Path, cause: str) -> EvaluationError:
     return EvaluationError(
-        f"{file} is not a usable COCO file ({cause}). Mend it, or export it again."
+        f"{file} is not a usable COCO file ({cause}). Correct it, or export it again."
     )
