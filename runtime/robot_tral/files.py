@@ -1,4 +1,4 @@
-"""Write what leaves the memory: whole or not at all, for its owner alone, and with text as text."""
+"""Write files and folders atomically, so that only their owner can read them."""
 
 import csv
 import io
@@ -13,17 +13,18 @@ from typing import BinaryIO
 
 from robot_tral.errors import StorageError
 
-_MOST_NAME_BYTES = 200
+_MAX_NAME_BYTES = 200  # File systems allow 255, and a suffix needs room.
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a new file that takes the place of `path` if the block ends without an error."""
     if path.exists() and not path.is_file():
         raise StorageError(f"{path} is not a file. Give a file's name.")
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(".draft", ".", path.parent)
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with open(draft, "wb", opener=lambda *_: descriptor) as file:
             yield file
             file.flush()
             os.fsync(descriptor)
@@ -34,6 +35,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` if the block ends without an error."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise StorageError(f"{path} is not an empty folder. Give a new one.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,11 +55,11 @@ def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[objec
 
 
 def file_name_for(name: str) -> str:
-    """One visible part of a path. `urllib.parse.unquote` gives the name back."""
+    """Escape `name` as a file name that is not hidden. `urllib.parse.unquote` reverses it."""
     escaped = re.sub(r'^\.|[/\\%:*?"<>|]', lambda match: f"%{ord(match[0]):02X}", name)
-    return escaped.encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
+    return escaped.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run a class called =1+1."""
+    """Quote text that a spreadsheet would run as a formula, such as a class called =1+1."""
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value

@@ -1,7 +1,8 @@
-"""Look at, mend and share a memory. None of this needs the models."""
+"""Look at, correct and share a memory. None of this needs the models."""
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -15,34 +16,51 @@ from robot_tral.memory.merging import Imported
 from robot_tral.memory.store import FILE_NAME, Store
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Reply, parse_answer
-from robot_tral.records import Contents, Example, Run, Verdict
-from robot_tral.tasks.names import checked_name, name_key
+from robot_tral.questions.meaning import known_names, save_answer
+from robot_tral.records import KINDS, Contents, Example, Kind, Run
+from robot_tral.tasks.names import checked_name, find_name, find_task, matching_names, spelling_key
 
 _FORMATS = {name: name for name in ("lesson", "folders", "coco", "csv")}
-_NAMELESS = {Reply.NOT_NEEDED: Verdict.NOT_NEEDED, Reply.BAD_BOX: Verdict.BAD_BOX}
+_MIN_ID_LENGTH = 4  # Hex digits that must be typed. By judgement, a typo then seldom hits an id.
 
 
 class Memory:
-    """`what` is a class, a colour or shape word, or the start of an example's id."""
+    """The `robot-tral memory` commands.
+
+    `what` is a class, a colour or shape word, or the start of an example's id. Where a name is
+    several of those, as "orange" can be, `kind` says which: "object", "colour" or "shape".
+    """
 
     def __init__(self, folder: PathLike | None = None, progress: Progress | None = None) -> None:
-        self.folder, self._progress = memory_folder(folder), progress or Progress()
-        self._opened = Store(self.folder) if (self.folder / FILE_NAME).exists() else None
+        self.folder = memory_folder(folder)
+        self._progress = progress or Progress()
+        self._opened: Store | None = None
+        self._exists()
 
     def contents(self) -> Contents:
-        return self._store.contents() if self._opened else Contents(0, (), ())
+        return self._store.contents() if self._exists() else Contents(0, (), ())
 
     def runs(self) -> list[Run]:
-        return self._store.runs() if self._opened else []
+        return self._store.runs() if self._exists() else []
 
     def examples(
-        self, what: str | None = None, *, task: str | None = None, run: str | None = None
+        self,
+        what: str | None = None,
+        *,
+        task: str | None = None,
+        run: str | None = None,
+        kind: str | None = None,
     ) -> list[Example]:
-        """Oldest first. `run` is the start of an id, or "last"."""
-        if what is not None:
-            examples = edits.examples_of(self._store, what)
-        else:
-            examples = self._store.examples() if self._opened else []
+        """Return the matching answers, oldest first. `run` is the start of an id, or "last"."""
+        examples = self._store.examples() if self._exists() or what is not None else []
+        if kind is not None:
+            examples = [e for e in examples if e.kind == choose("kind", kind, KINDS)]
+        # Tasks count too, so that an untaught "glass" is never taken for "glasses".
+        if what is not None and (named := _class_named(what, self._names(kind))):
+            key = (named[0], spelling_key(named[1]))
+            examples = [e for e in examples if e.name and (e.kind, spelling_key(e.name)) == key]
+        elif what is not None:
+            examples = [_example_with_id(what, examples)]
         runs = {each.id for each in self._runs(task, run)}
         return [example for example in examples if example.run in runs]
 
@@ -51,65 +69,76 @@ class Memory:
 
     def check(self) -> None:
         """Read every answer and picture. Raises `StorageError` at the first that is damaged."""
-        if self._opened:
+        if self._exists():
             self._store.check()
 
     def last_answer(self) -> Example:
-        """Of those that were given on this robot."""
-        if not (self._opened and (examples := self._store.examples(own_only=True))):
+        """Return the latest answer that was given on this robot."""
+        if not (self._exists() and (examples := self._store.examples(own_only=True))):
             raise StorageError(f"There is no answer to undo in {self.folder}. Check --memory.")
         return examples[-1]
 
-    def undo(self) -> Example:
-        example = self.last_answer()
+    def undo(self, example: Example | None = None) -> Example:
+        """Remove and return `example`, which is the last answer by default."""
+        example = example or self.last_answer()
         with closing(Cache(self.folder)) as cache:
             edits.undo(self._store, cache, example)
         return example
 
-    def relabel(self, what: str, new: str) -> list[Example]:
-        """Rename a class, merge it into another, or correct one example, also to `x` or `b`."""
-        contents = self.contents()
-        names = [known.name for known in (*contents.classes, *contents.words)]
-        names += [name for task in contents.tasks for name in task.objects]
-        if name_key(what) in map(name_key, names):
-            new = checked_name(new)
-            others = (name for name in names if name_key(name) == name_key(new) != name_key(what))
-            return edits.rename_class(self._store, what, next(others, new))
-        (example,), answer = self.examples(what), parse_answer(new, names)
-        if answer.name is None and answer.reply not in _NAMELESS:
-            raise TaskError(f'"{new}" is no label. Give a name, x (not needed) or b (bad box).')
-        verdict = _NAMELESS.get(answer.reply, Verdict.NAMED)
-        return [edits.relabel_example(self._store, example, answer.name, verdict)]
+    def relabel(self, what: str, new: str, *, kind: str | None = None) -> list[Example]:
+        """Rename or merge a class, or answer `new` for one example. Returns the examples."""
+        store = self._store
+        with store.changing() as change:
+            if named := _class_named(what, names := self._names(kind)):
+                own_kind, old = named
+                new = checked_name(new)
+                other = find_name(new, (name for each, name in names if each == own_kind))
+                if other and spelling_key(other) != spelling_key(old):
+                    new = other
+                return edits.rename(store, change, own_kind, old, new)
+            example = _example_with_id(what, self.examples(kind=kind))
+            answer = parse_answer(new, known_names(store, example.task))
+            if example.kind != "object" and answer.reply is not Reply.NAME:
+                raise TaskError(f"That example is a {example.kind}. Give a word, or forget it.")
+            return [save_answer(store, change, answer, replace(example, reviewed=True))]
 
     def forget(
-        self, what: str | None = None, *, task: str | None = None, run: str | None = None
+        self,
+        what: str | None = None,
+        *,
+        task: str | None = None,
+        run: str | None = None,
+        kind: str | None = None,
     ) -> list[Example]:
-        """Remove the examples, their lines in the log, and the pictures that no other one uses."""
+        """Remove and return the matching answers, with their log, pictures and embeddings."""
         if what is None and task is None and run is None:
             raise TaskError("Nothing was named. Give a class, an example's id, --task or --run.")
-        examples = self.examples(what, task=task, run=run)
-        edits.forget(self._store, examples, self._runs(task, run) if what is None else ())
-        return examples
+
+        def select() -> tuple[list[Example], list[Run]]:
+            runs = self._runs(task, run) if what is None and kind is None else []
+            return self.examples(what, task=task, run=run, kind=kind), runs
+
+        return edits.forget(self._store, select)
 
     def export(self, path: PathLike, format: str | None = None, *, task: str | None = None) -> int:
-        """As a lesson, folders, coco or csv. Returns how many examples or lines were written."""
+        """Write a lesson file, folders, coco or csv. Returns how many examples or lines it has."""
         target = Path(path).expanduser().absolute()
-        format = choose(
-            "format", format or ("csv" if target.suffix.lower() == ".csv" else "lesson"), _FORMATS
-        )
-        if (
-            self.folder.resolve() in (target.resolve(), *target.resolve().parents)
-            and target.exists()
-        ):
+        implied = "csv" if target.suffix.lower() == ".csv" else "lesson"
+        format = choose("format", format or implied, _FORMATS)
+        is_inside = target.resolve().is_relative_to(self.folder.resolve())
+        if is_inside and (target.exists() or ".sqlite" in target.name):
             raise StorageError(f"{target} is part of the memory. Give another path.")
-        if target.is_file() and target.stat().st_size and not _is_an_export(target):
+        is_same_format = datasets.is_log if format == "csv" else lesson.is_lesson
+        if target.is_file() and target.stat().st_size and not is_same_format(target):
             raise StorageError(f"{target} holds something else. Give another path, or remove it.")
-        store, examples, runs = self._store, self.examples(task=task), self._runs(task, None)
+        store = self._store
+        runs = self._runs(task, None)
         if format == "csv":
             return datasets.write_log(store, target, runs)
+        run_ids = {run.id for run in runs}
+        examples = [example for example in store.examples() if example.run in run_ids]
         if format == "lesson":
-            lesson.write_lesson(store, target, examples, runs)
-            return len(examples)
+            return lesson.write_lesson(store, target, examples, runs)
         write = datasets.write_coco if format == "coco" else datasets.write_class_folders
         return write(store, target, examples)
 
@@ -133,26 +162,62 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _exists(self) -> bool:
+        """Return whether there is a memory, and open it if another process has just made it."""
+        if self._opened is None and (self.folder / FILE_NAME).exists():
+            self._opened = Store(self.folder)
+        return self._opened is not None
+
     @property
     def _store(self) -> Store:
-        if self._opened is None:
+        if not self._exists() or self._opened is None:
             raise StorageError(
                 f"There is no memory in {self.folder}. Teach first, or check --memory."
             )
         return self._opened
 
+    def _names(self, kind: str | None) -> list[tuple[Kind, str]]:
+        """Return the kind and name of every task object, class and word, or of those of `kind`."""
+        names: list[tuple[Kind, str]]
+        names = [("object", name) for task in self._store.tasks() for name in task.objects]
+        names += [(e.kind, e.name) for e in self._store.examples() if e.name]
+        return [pair for pair in names if kind is None or pair[0] == choose("kind", kind, KINDS)]
+
     def _runs(self, task: str | None, run: str | None) -> list[Run]:
         if task is not None and run is not None:
             raise TaskError("A run belongs to one task. Give --task or --run, not both.")
-        if task is None and run is None:
-            return self.runs()
-        return edits.runs_of(self._store, task=task, run=run)
+        runs = self.runs()
+        if task is not None:
+            text = find_task(task, (each.task.text for each in runs))
+            runs = [each for each in runs if each.task.text == text]
+        elif run is not None:
+            runs = runs[-1:] if run == "last" else [each for each in runs if _begins(each.id, run)]
+        if (task is not None and not runs) or (run is not None and len(runs) != 1):
+            named = f'"{run}" does not name one run' if task is None else f'"{task}" is no task'
+            raise TaskError(f"{named}. See `robot-tral memory list --runs`.")
+        return runs
 
 
-def _is_an_export(path: Path) -> bool:
-    """Only an earlier lesson or log may be replaced."""
-    with path.open("rb") as file:
-        start = file.read(64)
-    return lesson.INDEX.encode() in start or start.startswith(
-        ",".join(datasets.LOG_COLUMNS[:4]).encode()
-    )
+def _class_named(what: str, names: list[tuple[Kind, str]]) -> tuple[Kind, str] | None:
+    """Return the kind and name that `what` means. Raises `TaskError` if it can mean several."""
+    matches = matching_names(what, (name for _, name in names))
+    if len(matches) > 1:
+        raise TaskError(f'"{what}" could be {" or ".join(matches)}. Give one of them exactly.')
+    keys = set(map(spelling_key, matches))
+    kinds = sorted({kind for kind, name in names if spelling_key(name) in keys})
+    if len(kinds) > 1:
+        options = " or ".join(f"--kind {kind}" for kind in kinds)
+        raise TaskError(f'"{what}" has {len(kinds)} meanings. Say which with {options}.')
+    return (kinds[0], matches[0]) if matches else None
+
+
+def _example_with_id(start: str, examples: list[Example]) -> Example:
+    found = [example for example in examples if _begins(example.id, start)]
+    if len(found) != 1:
+        cause = f"begins {len(found)} ids" if found else "is no class or example"
+        raise TaskError(f'"{start}" {cause}. See `robot-tral memory list --examples`.')
+    return found[0]
+
+
+def _begins(identifier: str, typed: str) -> bool:
+    return len(typed.strip()) >= _MIN_ID_LENGTH and identifier.startswith(typed.strip().lower())

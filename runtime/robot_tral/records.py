@@ -1,4 +1,4 @@
-"""What the memory holds."""
+"""The records that the memory holds."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -7,8 +7,15 @@ from typing import Literal, TypeAlias
 from robot_tral.boxes import Box
 
 Kind: TypeAlias = Literal["object", "colour", "shape"]
+KINDS: dict[str, Kind] = {
+    "object": "object",
+    "colour": "colour",
+    "color": "colour",
+    "shape": "shape",
+}
+"""Each spelling of a kind that a person may type."""
 FEATURE_KINDS: tuple[Kind, ...] = ("colour", "shape")
-SHORT_ID = 8
+SHORT_ID = 8  # Hex digits of an id that are shown. Two ids agree in them once in 4 billion.
 
 
 class Verdict(Enum):
@@ -31,6 +38,7 @@ class Run:
     id: str
     task: Task
     started_at: float
+    """In Unix seconds, or 0 for an import of class folders."""
 
 
 @dataclass(frozen=True)
@@ -64,14 +72,14 @@ class Example:
     def describe(self) -> str:
         if self.verdict is Verdict.NAMED:
             return f"{self.name}{', now part of the task' if self.joined_task else ''}"
-        if self.verdict is Verdict.WRONG_GUESS:
+        if self.verdict is Verdict.WRONG_GUESS and self.guess:
             return f"not {self.guess}"
         return ", ".join(filter(None, (self.name, self.verdict.value)))
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """One line of the log. Unlike an example, it stays as it was said, and may be a skip."""
+    """One line of the log: a question and what was typed, which may be a skip or an undo."""
 
     run: str
     example: str
@@ -96,4 +104,4 @@ class Contents:
     tasks: tuple[Task, ...]
     """The last one taught comes first."""
     words: tuple[KnownClass, ...] = ()
-    """For colours and shapes."""
+    """The words taught for colours and shapes."""

@@ -13,8 +13,15 @@ from robot_cli.output import count, emit, say
 if TYPE_CHECKING:
     from robot_tral import Example
 
+# How many examples go on one sheet at a terminal, and in a file. By judgement.
 _ON_A_SCREEN = 12
 _ON_A_SHEET = 120
+Kind = Annotated[
+    str | None,
+    typer.Option(
+        "--kind", metavar="KIND", help="object, colour or shape, for a name such as orange."
+    ),
+]
 
 
 def list_contents(
@@ -33,7 +40,8 @@ def list_contents(
     from robot_tral.records import SHORT_ID
 
     with Memory(memory) as opened:
-        contents, listed_runs = opened.contents(), opened.runs() if runs else []
+        contents = opened.contents()
+        listed_runs = opened.runs() if runs else []
         listed = opened.examples() if examples else []
     if json:
         extra: dict[str, object] = {"examples": [as_json(e) for e in listed]} if examples else {}
@@ -68,6 +76,7 @@ def show(
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the sheets here, not to the terminal.")
     ] = None,
+    kind: Kind = None,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
     json: options.Json = False,
@@ -78,30 +87,30 @@ def show(
     from robot_tral.files import file_name_for, replacing
     from robot_tral.memory.sheets import SHEET_COLUMNS
     from robot_tral.records import SHORT_ID
-    from robot_tral.tasks.names import name_key
+    from robot_tral.tasks.names import spelling_key
 
     terminal = TerminalPictures() if can_show_pictures() and not (save or json) else None
     with Memory(memory) as opened:
         classes: dict[str, list[Example]] = {}
-        for example in opened.examples(what):
-            key = name_key(example.name) if example.name else f"({example.verdict.value})"
-            classes.setdefault(key, []).append(example)
-        size, folder = _ON_A_SCREEN if terminal else _ON_A_SHEET, save or opened.folder / "sheets"
-        for key, examples in classes.items():
+        for example in opened.examples(what, kind=kind):
+            classes.setdefault(spelling_key(_title(example)), []).append(example)
+        size = _ON_A_SCREEN if terminal else _ON_A_SHEET
+        folder = save or opened.folder / "sheets"
+        for examples in classes.values():
+            title = _title(examples[0])
             for number, start in enumerate(range(0, len(examples), size), 1):
-                name, page = examples[0].name or key, examples[start : start + size]
-                path = folder / f"{file_name_for(name)}.{number}.jpg"
+                page = examples[start : start + size]
+                path = folder / f"{file_name_for(title)}.{number}.jpg"
                 if terminal:
                     terminal.show(opened.sheet(page))
                 else:
                     with replacing(path) as file:
                         opened.sheet(page).save(file, "JPEG", quality=90)
                 if json:
-                    emit(
-                        name=name, sheet=str(path), examples=[as_json(example) for example in page]
-                    )
+                    name = examples[0].name or title
+                    emit(name=name, sheet=str(path), examples=list(map(as_json, page)))
                     continue
-                say(f"{name}, {count(len(examples), 'example')}{'' if terminal else f': {path}'}")
+                say(f"{title}, {count(len(examples), 'example')}{'' if terminal else f': {path}'}")
                 for row in range(0, len(page), SHEET_COLUMNS):
                     say(
                         "".join(
@@ -110,6 +119,12 @@ def show(
                     )
     if not classes and not json:
         say(f"There are no answers in {opened.folder}.")
+
+
+def _title(example: "Example") -> str:
+    """Return the heading of an example's sheet, such as "orange" or "orange (colour)"."""
+    name = example.name or f"({example.verdict.value})"
+    return name if example.kind == "object" else f"{name} ({example.kind})"
 
 
 def as_json(example: "Example") -> dict[str, object]:

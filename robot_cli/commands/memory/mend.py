@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from robot_cli import options
+from robot_cli.commands.memory.look import Kind
 from robot_cli.output import count, emit, printable, say
 
 _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
@@ -13,7 +14,8 @@ _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a t
 
 def relabel(
     what: Annotated[str, typer.Argument(metavar="CLASS|ID", help="A class, or an example's id.")],
-    new: Annotated[str, typer.Argument(metavar="NAME", help="For an example, also x or b.")],
+    new: Annotated[str, typer.Argument(metavar="NAME", help="For an example, also +NAME, x or b.")],
+    kind: Kind = None,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
     json: options.Json = False,
@@ -22,7 +24,7 @@ def relabel(
     from robot_tral import Memory
 
     with Memory(memory) as opened:
-        changed = opened.relabel(what, new)
+        changed = opened.relabel(what, new, kind=kind)
     if json:
         emit(event="relabelled", examples=len(changed))
     else:
@@ -37,6 +39,7 @@ def forget(
         str | None, typer.Option(metavar="TEXT", help="A task, with its answers.")
     ] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="A teaching run, or last.")] = None,
+    kind: Kind = None,
     yes: _Yes = False,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
@@ -46,15 +49,17 @@ def forget(
     from robot_tral import Memory
 
     with Memory(memory) as opened:
-        if (what or task or run) and sys.stdin.isatty() and not (yes or json):
-            doomed = count(len(opened.examples(what, task=task, run=run)), "answer")
+        if (what or task or run) and _may_ask(yes, json):
+            doomed = count(len(opened.examples(what, task=task, run=run, kind=kind)), "answer")
             typer.confirm(f"Forget {doomed} for good?", abort=True)
-        forgotten, left = opened.forget(what, task=task, run=run), opened.contents().answers
+        forgotten = opened.forget(what, task=task, run=run, kind=kind)
+        left = opened.contents()
     if json:
-        emit(event="forgotten", examples=len(forgotten), answers=left)
+        emit(event="forgotten", examples=len(forgotten), answers=left.answers)
     else:
-        say(f"Forgot {count(len(forgotten), 'answer')}. The memory holds {left}.")
-        if what and forgotten and forgotten[0].verdict.value == "named":
+        say(f"Forgot {count(len(forgotten), 'answer')}. The memory holds {left.answers}.")
+        names = {example.name for example in forgotten if example.kind == "object"} or {what}
+        if what and kind in (None, "object") and any(names & {*t.objects} for t in left.tasks):
             say("Its task still looks for it by name. `/drop` in `robot-tral run` ends that.")
 
 
@@ -68,11 +73,16 @@ def undo(
     from robot_tral import Memory
 
     with Memory(memory) as opened:
-        if sys.stdin.isatty() and not (yes or json):
-            last = opened.last_answer()
-            typer.confirm(printable(f"Remove {last.describe()} ({last.frame})?"), abort=True)
-        example, left = opened.undo(), opened.contents().answers
+        example = opened.last_answer()
+        if _may_ask(yes, json):
+            typer.confirm(printable(f"Remove {example.describe()} ({example.frame})?"), abort=True)
+        opened.undo(example)
+        left = opened.contents().answers
     if json:
         emit(event="undone", answers=left)
     else:
         say(f"Undone: {example.describe()} ({example.frame}).")
+
+
+def _may_ask(yes: bool, json: bool) -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and not (yes or json)

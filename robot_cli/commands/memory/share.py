@@ -59,7 +59,8 @@ def import_(
     from robot_tral import Memory
 
     with closing(ShownProgress()) as progress, Memory(memory, progress) as opened:
-        imported, held = opened.merge(path, task=task), opened.contents().answers
+        imported = opened.merge(path, task=task)
+        held = opened.contents().answers
     if json:
         emit(event="imported", **asdict(imported), answers=held)
         return

@@ -1,1 +1,1 @@
-"""What the robot keeps: the answers, which are the truth, and a cache of what follows from them."""
+"""The stored answers with their pictures, and a cache of the embeddings derived from them."""

@@ -1,5 +1,6 @@
 """Embeddings that can be computed again. Losing them costs only time, so no fault here is fatal."""
 
+import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,20 +11,16 @@ from robot_tral.memory.database import DamagedError, Database
 from robot_tral.progress import Progress
 
 FILE_NAME = "cache.sqlite"
-_STEPS = (
-    (
-        """CREATE TABLE embeddings (
-            space TEXT NOT NULL,
-            key TEXT NOT NULL,
-            value BLOB NOT NULL,
-            PRIMARY KEY (space, key)
-        )""",
-    ),
-    (
-        "ALTER TABLE embeddings ADD COLUMN crc32 INTEGER",
-        "CREATE INDEX embeddings_by_key ON embeddings (key)",
-        "UPDATE embeddings SET key = 'seen ' WHERE key = 'seen'",
-    ),
+_FORMAT = 3  # A file in any other format is replaced, so this may change freely.
+_SCHEMA = (
+    """CREATE TABLE embeddings (
+        space TEXT NOT NULL,
+        key TEXT NOT NULL,
+        value BLOB NOT NULL,
+        crc32 INTEGER NOT NULL,
+        PRIMARY KEY (key, space)
+    )""",
+    f"PRAGMA user_version = {_FORMAT}",
 )
 
 
@@ -31,16 +28,18 @@ class Cache:
     """Bytes under a key. `space` names the models, so those of two encoders are never mixed."""
 
     def __init__(self, folder: Path, progress: Progress | None = None) -> None:
-        self._path, self._progress = folder / FILE_NAME, progress or Progress()
+        self._path = folder / FILE_NAME
+        self._progress = progress or Progress()
         self._database: Database | None = None
-        with self._forgiving():
-            self._open()
+        with self._ignoring_faults():
+            if self._open().pragma("user_version") != _FORMAT:
+                self._replace()
 
     def get(self, space: str, key: str) -> bytes | None:
         query = "SELECT value, crc32 FROM embeddings WHERE space = ? AND key = ?"
-        with self._forgiving():
+        with self._ignoring_faults():
             for value, crc32 in self._database.rows(query, space, key) if self._database else ():
-                if isinstance(value, bytes) and crc32 in (None, zlib.crc32(value)):
+                if isinstance(value, bytes) and crc32 == zlib.crc32(value):
                     return value
                 self._progress.note(f"An entry in {self._path} is damaged. Rebuilding it.")
                 self.drop([key])
@@ -53,7 +52,7 @@ class Cache:
     def fetch(
         self, space: str, keys: Sequence[str], compute: Callable[[list[str]], Sequence[bytes]]
     ) -> bytes:
-        """The values of `keys`, joined. `compute` is called only if some are missing."""
+        """Return the values of `keys`, joined. `compute` is called for any that are missing."""
         known = {key: value for key in keys if (value := self.get(space, key))}
         if missing := [key for key in dict.fromkeys(keys) if key not in known]:
             computed = dict(zip(missing, compute(missing), strict=True))
@@ -64,34 +63,54 @@ class Cache:
     def drop(self, keys: Iterable[str]) -> None:
         self._write("DELETE FROM embeddings WHERE key = ?", ((key,) for key in keys))
 
+    def keep_only(self, keys: Iterable[str]) -> None:
+        """Remove every other entry. If the file cannot be edited, it is replaced instead."""
+        statement = "DELETE FROM embeddings WHERE key NOT IN (SELECT value FROM json_each(?))"
+        if not self._write(statement, [[json.dumps(list(keys))]]):
+            self._replace()
+
     def close(self) -> None:
         if self._database:
             self._database.close()
 
-    def _open(self) -> None:
-        self._database = Database(self._path, _STEPS, "It holds no answers, and is being rebuilt.")
+    def _open(self) -> Database:
+        self._database = Database(self._path, _SCHEMA, "It holds no answers, and is being rebuilt.")
+        return self._database
 
-    def _write(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
-        if self._database:
-            with self._forgiving(), self._database.transaction() as connection:
-                connection.executemany(statement, rows)
+    def _replace(self) -> None:
+        self.close()
+        self._database = None
+        with suppress(StorageError, OSError):
+            delete_cache(self._path.parent)
+            self._open()
+
+    def _write(self, statement: str, rows: Iterable[Sequence[object]]) -> bool:
+        """Run `statement` for each of `rows`, and return whether that was committed."""
+        with self._ignoring_faults():
+            if self._database:
+                with self._database.transaction() as connection:
+                    connection.executemany(statement, rows)
+                return True
+        return False
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
-        """A full or read-only disk leaves finding possible. Teaching hears of it from the store."""
+    def _ignoring_faults(self) -> Iterator[None]:
+        """Rebuild a damaged file, and ignore a full or read-only disk, so that finding goes on."""
         try:
             yield
         except DamagedError as error:
             self._progress.note(str(error))
-            self.close()
-            self._database = None
-            with suppress(StorageError, OSError):
-                self._path.unlink(missing_ok=True)
-                self._open()
+            self._replace()
         except StorageError:
             pass
 
 
+def delete_cache(folder: Path) -> None:
+    """Delete the cache's file, and the journal that a killed write may have left."""
+    for name in (f"{FILE_NAME}-journal", FILE_NAME):
+        (folder / name).unlink(missing_ok=True)
+
+
 def seen_key(task: str) -> str:
-    """Each task has its own sample of what was seen, so that a later task cannot displace it."""
+    """Return the cache key for the sample of objects seen in the task with the key `task`."""
     return f"seen {task}"

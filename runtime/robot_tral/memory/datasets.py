@@ -1,9 +1,10 @@
-"""The memory as other tools' data: class folders in and out, COCO boxes, and the log as CSV."""
+"""Import class folders, and export class folders, COCO boxes and the log as CSV."""
 
 import json
+from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
-from urllib.parse import unquote
 
 from robot_tral.boxes import Box
 from robot_tral.errors import SourceError, TaskError
@@ -11,108 +12,104 @@ from robot_tral.files import file_name_for, new_folder, write_table
 from robot_tral.imaging import jpeg_size, read_picture, to_jpeg
 from robot_tral.memory.lesson import MAX_EXAMPLES
 from robot_tral.memory.merging import Imported, merge
-from robot_tral.memory.store import Store, digest
+from robot_tral.memory.store import Store, count_classes, digest
 from robot_tral.progress import Progress
 from robot_tral.records import SHORT_ID, Example, Run, Task, Verdict
-from robot_tral.sources.pictures import list_pictures
-from robot_tral.tasks.names import checked_name, checked_names, checked_task, name_key, task_key
-
-_IMPORTED_SIDE = 640
-LOG_COLUMNS = (
-    "run",
-    "task",
-    "example",
-    "kind",
-    "question",
-    "guess",
-    "answer",
-    "asked_at",
-    "seconds",
+from robot_tral.sources.class_folders import read_class_folders
+from robot_tral.tasks.names import (
+    checked_name,
+    checked_names,
+    checked_task,
+    name_key,
+    spelling_key,
+    task_key,
 )
+
+# The shorter side of an imported picture, in pixels. By judgement, ample for the encoders' 224.
+_IMPORTED_SIDE = 640
+_LOG_HEADER = "run,task,example,kind,question,guess,answer,asked_at,seconds"
 
 
 def import_class_folders(
     store: Store, folder: Path, task: str | None, progress: Progress
 ) -> Imported:
-    """Each picture becomes a whole-frame example of the class that its folder names."""
+    """Import each picture in `folder` as a whole-frame example of its subfolder's class."""
     if any(b'"annotations"' in file.read_bytes() for file in folder.glob("*.json")):
         raise SourceError(f"{folder} holds COCO boxes. Give class folders, or a lesson file.")
-    pictures = list_pictures(folder, progress)
-    paths = [path for path in pictures if path.parent != folder]
-    if not 0 < len(paths) <= MAX_EXAMPLES:
+    labels = {
+        path: _class_name(name) for path, name in read_class_folders(folder, progress).items()
+    }
+    if not 0 < len(labels) <= MAX_EXAMPLES:
         raise SourceError(
-            f"{folder} has {len(paths):,} pictures in subfolders. "
+            f"{folder} has {len(labels):,} pictures in subfolders. "
             f"Give 1 to {MAX_EXAMPLES:,}, with a folder for each class."
         )
-    if loose := len(pictures) - len(paths):
-        progress.note(f"Skipped: {loose:,} of the pictures, since no class folder holds them.")
-    labels = {path: _class_name(path.relative_to(folder).parts[0]) for path in paths}
     text = checked_task(task or folder.resolve().name)
-    taught = Task(text, checked_names(labels.values()))
-    spellings = {name_key(name): name for name in taught.objects}
-    run = Run(_identifier("folders", task_key(text)), taught, 0)
+    text = stored.text if (stored := store.task(text)) else text
+    objects = checked_names(labels.values())
+    spellings = {spelling_key(name): name for name in objects}
+    loose_keys = Counter(map(name_key, objects))
+    earlier = (run.id for run in store.runs() if run.task.text == text and not run.started_at)
+    run = Run(next(earlier, _identifier("folders", task_key(text))), Task(text, objects), 0)
 
-    examples, origins = {}, {}
-    for done, (path, name) in enumerate(labels.items(), 1):
-        progress.step("Reading", done, len(labels))
-        try:
-            jpeg = _reduced_jpeg(path)
-        except SourceError as error:
-            progress.note(f"Skipped: {error}")
-            continue
-        picture, key = digest(jpeg), name_key(name)
-        identifier, origins[picture] = _identifier(run.id, picture, key), path
-        frame = path.relative_to(folder).as_posix().encode(errors="replace").decode()
-        examples[identifier] = Example(
-            id=identifier,
-            task=task_key(text),
-            frame=frame,
-            box=Box(0, 0, *jpeg_size(jpeg)),
-            whole_frame=True,
-            guess="",
-            verdict=Verdict.NAMED,
-            name=spellings[key],
-            run=run.id,
-            picture=picture,
-        )
-    if not examples:
-        raise SourceError(f"No picture in {folder} can be read. Copy them again.")
-    # Read twice, since thousands of pictures would not fit in memory.
-    return merge(
-        store, [run], list(examples.values()), lambda e: _reduced_jpeg(origins[e.picture]), progress
-    )
+    def pictured() -> Iterator[tuple[Example, bytes]]:
+        ids = set()
+        for done, (path, label) in enumerate(labels.items(), 1):
+            progress.step("Importing", done, len(labels))
+            try:
+                jpeg = _reduced_jpeg(path)
+            except SourceError as error:
+                progress.note(f"Skipped: {error}")
+                continue
+            name = spellings[spelling_key(label)]
+            key = name_key(name) if loose_keys[name_key(name)] == 1 else spelling_key(name)
+            example = Example(
+                id=_identifier(run.id, digest(jpeg), key),
+                task=task_key(text),
+                frame=path.relative_to(folder).as_posix().encode(errors="replace").decode(),
+                box=Box(0, 0, *jpeg_size(jpeg)),
+                whole_frame=True,
+                guess="",
+                verdict=Verdict.NAMED,
+                name=name,
+                run=run.id,
+                picture=digest(jpeg),
+            )
+            if example.id not in ids:  # A second copy of a picture adds nothing.
+                ids.add(example.id)
+                yield example, jpeg
+        if not ids:
+            raise SourceError(f"No picture in {folder} can be read. Copy them again.")
+
+    return merge(store, [run], pictured())
 
 
 def write_class_folders(store: Store, folder: Path, examples: list[Example]) -> int:
-    named = _by_class(store, examples)
+    """Write the named objects as crops in class folders, and return how many."""
+    written = 0
     with new_folder(folder) as draft:
-        for example, name in named:
+        for example, name, jpeg in _named(store, examples):
             (own := draft / file_name_for(name)).mkdir(exist_ok=True)
-            jpeg = store.jpeg(example)
             crop = jpeg if example.whole_frame else to_jpeg(read_picture(jpeg).crop(example.box))
             (own / f"{example.id[: 2 * SHORT_ID]}.jpg").write_bytes(crop)
-    return len(named)
+            written += 1
+    return written
 
 
 def write_coco(store: Store, folder: Path, examples: list[Example]) -> int:
-    named, images, annotations = _by_class(store, examples), {}, []
-    categories = {name: number for number, name in enumerate(sorted({n for _, n in named}), 1)}
+    """Write the named objects' frames with a COCO file of their boxes, and return how many."""
+    images = {}
+    annotations = []
+    names = sorted(known.name for known in count_classes(e for e in examples if e.kind == "object"))
+    categories = {name: number for number, name in enumerate(names, 1)}
     with new_folder(folder) as draft:
         (draft / "images").mkdir()
-        for number, (example, name) in enumerate(named, 1):
+        for number, (example, name, jpeg) in enumerate(_named(store, examples), 1):
             if example.picture not in images:
-                file_name, jpeg = (
-                    f"images/{example.picture[: 2 * SHORT_ID]}.jpg",
-                    store.jpeg(example),
-                )
+                file_name = f"images/{example.picture[: 2 * SHORT_ID]}.jpg"
                 (draft / file_name).write_bytes(jpeg)
-                width, height = jpeg_size(jpeg)
-                images[example.picture] = {
-                    "id": number,
-                    "file_name": file_name,
-                    "width": width,
-                    "height": height,
-                }
+                size = dict(zip(("width", "height"), jpeg_size(jpeg), strict=True))
+                images[example.picture] = {"id": number, "file_name": file_name, **size}
             x1, y1, x2, y2 = example.box
             annotations.append(
                 {
@@ -130,10 +127,16 @@ def write_coco(store: Store, folder: Path, examples: list[Example]) -> int:
             "categories": [{"id": number, "name": name} for name, number in categories.items()],
         }
         (draft / "annotations.json").write_text(json.dumps(coco))
-    return len(named)
+    return len(annotations)
+
+
+def is_log(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_LOG_HEADER)) == _LOG_HEADER.encode()
 
 
 def write_log(store: Store, path: Path, runs: list[Run]) -> int:
+    """Write the log of `runs` as CSV, and return how many lines it has."""
     tasks = {run.id: run.task.text for run in runs}
     rows = [
         (
@@ -150,19 +153,21 @@ def write_log(store: Store, path: Path, runs: list[Run]) -> int:
         for line in store.exchanges()
         if line.run in tasks
     ]
-    write_table(path, LOG_COLUMNS, rows)
+    write_table(path, _LOG_HEADER.split(","), rows)
     return len(rows)
 
 
-def _by_class(store: Store, examples: list[Example]) -> list[tuple[Example, str]]:
-    """The examples that name an object, each with its class's one spelling."""
-    spellings = {name_key(known.name): known.name for known in store.contents().classes}
-    return [(e, spellings[name_key(e.name)]) for e in examples if e.name and e.kind == "object"]
+def _named(store: Store, examples: list[Example]) -> Iterator[tuple[Example, str, bytes]]:
+    """Yield each example that names an object, with its class's one spelling and its frame."""
+    named = [example for example in examples if example.name and example.kind == "object"]
+    spellings = {spelling_key(known.name): known.name for known in count_classes(named)}
+    for example, jpeg in store.with_jpegs(named):
+        yield example, spellings[spelling_key(example.name or "")], jpeg
 
 
 def _class_name(folder: str) -> str:
     try:
-        return checked_name(unquote(folder))
+        return checked_name(folder)
     except TaskError as error:
         raise TaskError(f'The folder "{folder}" cannot name a class. {error}') from error
 
@@ -175,5 +180,5 @@ def _reduced_jpeg(path: Path) -> bytes:
 
 
 def _identifier(*parts: str) -> str:
-    """The same on every robot, so that importing twice adds nothing."""
+    """Return an id that is the same on every robot, so that importing twice adds nothing."""
     return digest(" ".join(parts).encode())[:32]

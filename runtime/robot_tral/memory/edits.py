@@ -1,42 +1,17 @@
-"""Change what was answered: undo, relabel and forget."""
+"""Change what is stored: a task's objects, a class's name, undo and forget.
 
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+Each edit reads and writes in one transaction, so it starts from what is stored now.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 
-from robot_tral.errors import StorageError, TaskError
+from robot_tral.memory.cache import FILE_NAME as CACHE_FILE_NAME
 from robot_tral.memory.cache import Cache, seen_key
 from robot_tral.memory.store import Change, Store
-from robot_tral.records import Example, Run, Task, Verdict
-from robot_tral.tasks.names import checked_names, name_key, task_key
-
-_LEAST_ID_LENGTH = 4
-
-
-def examples_of(store: Store, what: str) -> list[Example]:
-    """The examples of the class or word `what`, or else the one whose id begins with it."""
-    examples, key = store.examples(), name_key(what)
-    if named := [example for example in examples if example.name and name_key(example.name) == key]:
-        return named
-    found = [example for example in examples if _begins(example.id, what)]
-    if len(found) != 1:
-        cause = (
-            f'{len(found)} ids begin with "{what}"' if found else f'"{what}" is no class or example'
-        )
-        raise TaskError(f"{cause}. See `robot-tral memory list --examples`.")
-    return found
-
-
-def runs_of(store: Store, *, task: str | None = None, run: str | None = None) -> list[Run]:
-    runs = store.runs()
-    if task is not None:
-        found = [each for each in runs if task_key(each.task.text) == task_key(task)]
-    else:
-        found = runs[-1:] if run == "last" else [r for r in runs if _begins(r.id, run or "")]
-    if not found or (task is None and len(found) > 1):
-        kind, typed = ("run", run) if task is None else ("task", task)
-        raise TaskError(f'"{typed}" does not name one {kind}. See `robot-tral memory list --runs`.')
-    return found
+from robot_tral.records import Example, Kind, Run, Task, Verdict
+from robot_tral.tasks.names import checked_names, spelling_key, task_key
 
 
 def edit_objects(
@@ -51,96 +26,147 @@ def edit_objects(
         stored = store.task(run.task.text) or run.task
         task = Task(stored.text, edit(stored.objects), run.task.whole_frame)
         change.put_task(task)
+        listed = set(map(spelling_key, stored.objects))
+        added = {name: run.id for name in task.objects if spelling_key(name) not in listed}
+        change.put_objects(task, task.objects, store.additions(task) | added)
     return task
 
 
-def update_task_list(store: Store, change: Change, example: Example, *, is_kept: bool) -> None:
-    """An answer such as `+fork` brings its name into the task, and its undo takes it out."""
-    if example.joined_task and example.name and (task := store.task(example.task)):
-        objects = tuple(name for name in task.objects if name_key(name) != name_key(example.name))
-        change.put_task(
-            Task(task.text, (*objects, example.name) if is_kept or not objects else objects)
-        )
+def put_answer(store: Store, change: Change, example: Example) -> None:
+    """Store `example`. If it is a `+name`, the name joins its task."""
+    change.put_example(example)
+    task = store.task(example.task)
+    if task and example.name and example.joined_task and not _lists(task, example.name):
+        additions = store.additions(task) | {example.name: example.run}
+        change.put_objects(task, (*task.objects, example.name), additions)
 
 
-def rename_class(store: Store, old: str, new: str) -> list[Example]:
-    """Everywhere: in answers, guesses and tasks. Naming another class merges the two."""
+def retract(
+    store: Store, change: Change, examples: list[Example], runs: Iterable[Run] = ()
+) -> None:
+    """Take the objects that `examples` and `runs` added out of their tasks.
+
+    An object stays while another answer of the task names it, and then counts as added by that
+    answer's run. A task that would be left empty gets the objects that its other answers mention.
+    """
+    joined = {(example.task, example.name) for example in examples if example.joined_task}
+    run_ids = {run.id for run in runs}
+    if not joined and not run_ids:
+        return
+    ids = {example.id for example in examples}
+    others = [e for e in store.examples() if e.id not in ids and e.kind == "object"]
+    for task in store.tasks():
+        key = task_key(task.text)
+        additions = store.additions(task)
+        if leaving := {n for n, run in additions.items() if run in run_ids or (key, n) in joined}:
+            own = [example for example in others if example.task == key]
+            needed = {e.name: e.run for e in own if e.name and e.verdict is Verdict.NAMED}
+            kept = [name for name in task.objects if name not in leaving or name in needed]
+            mentioned = [*needed, *(n for e in own for n in (e.guess, *e.ruled_out) if n)]
+            objects = (
+                kept or dict.fromkeys(n for n in mentioned if n not in leaving) or task.objects
+            )
+            additions = {name: run for name, run in additions.items() if name not in leaving}
+            additions |= {name: run for name, run in needed.items() if name in leaving}
+            change.put_objects(task, objects, additions)
+
+
+def restore(store: Store, earlier: Example) -> Example | None:
+    """Put an example back as it was in `earlier`, and return it. None if it has been forgotten."""
+    with store.changing() as change:
+        if (current := store.example(earlier.id)) is None:
+            return None
+        if (current.name, current.joined_task) != (earlier.name, earlier.joined_task):
+            retract(store, change, [current])
+        restored = replace(earlier, revision=current.revision + 1)
+        put_answer(store, change, restored)
+    return restored
+
+
+def rename(store: Store, change: Change, kind: Kind, old: str, new: str) -> list[Example]:
+    """Rename a class or word in all answers, guesses and tasks, and return its examples.
+
+    If `new` exists already, the two become one.
+    """
+    keys = {spelling_key(old), spelling_key(new)}
 
     def renamed(name: str) -> str:
-        return new if name_key(name) in (name_key(old), name_key(new)) else name
+        return new if spelling_key(name) in keys else name
 
+    tasks = {}
+    for task in store.tasks() if kind == "object" else ():
+        objects = checked_names(map(renamed, task.objects))
+        additions = store.additions(task)
+        original = {renamed(name) for name in task.objects if name not in additions}
+        additions = {renamed(name): run for name, run in additions.items()} | additions
+        change.put_objects(task, objects, {n: r for n, r in additions.items() if n not in original})
+        tasks[task_key(task.text)] = objects
     changed = []
-    with store.changing() as change:
-        tasks = {task_key(task.text): task for task in store.tasks()}
-        for key, task in tasks.items():
-            tasks[key] = Task(task.text, checked_names(map(renamed, task.objects)))
-            change.put_task(tasks[key])
-        for example in store.examples():
-            after = replace(
-                example,
-                guess=renamed(example.guess),
-                ruled_out=tuple(map(renamed, example.ruled_out)),
-            )
-            if example.name and renamed(example.name) == new:
-                after = _named(after, new, tasks[example.task])
-                changed.append(after)
-            if after != example:
-                change.put_example(replace(after, revision=example.revision + 1))
+    for example in (example for example in store.examples() if example.kind == kind):
+        ruled_out = tuple(dict.fromkeys(map(renamed, example.ruled_out)))
+        after = replace(example, guess=renamed(example.guess), ruled_out=ruled_out)
+        if example.name and renamed(example.name) == new:
+            after = replace(after, name=new, verdict=Verdict.NAMED, ruled_out=())
+            if new not in (objects := tasks.get(example.task, (new,))):
+                after = replace(
+                    after, verdict=Verdict.NOT_NEEDED, ruled_out=objects, joined_task=False
+                )
+        if after != example:
+            change.put_example(after := replace(after, revision=example.revision + 1))
+        if after.name == new:
+            changed.append(after)
     return changed
 
 
-def relabel_example(store: Store, example: Example, name: str | None, verdict: Verdict) -> Example:
-    """`verdict` counts only without a name. With one, it follows from the task's list."""
-    with store.changing() as change:
-        task = store.task(example.task) or Task(example.task, ())
-        if name:
-            spellings = (*task.objects, *(known.name for known in store.contents().classes), name)
-            after = _named(
-                example, next(s for s in spellings if name_key(s) == name_key(name)), task
-            )
-        elif example.kind != "object":
-            raise TaskError(f"That example is a {example.kind}. Give a word, or forget it.")
-        else:
-            ruled_out = {Verdict.NOT_NEEDED: task.objects, Verdict.WRONG_GUESS: (example.guess,)}
-            after = replace(
-                example, name=None, verdict=verdict, ruled_out=ruled_out.get(verdict, ())
-            )
-        after = replace(after, revision=example.revision + 1, reviewed=True, joined_task=False)
-        change.put_example(after)
-    return after
-
-
 def undo(store: Store, cache: Cache, example: Example) -> None:
-    with store.changing() as change:
-        change.remove([example])
-        update_task_list(store, change, example, is_kept=False)
+    """Remove `example` and the object that it added to its task. The log keeps its line."""
+
+    def remove(change: Change) -> None:
+        if stored := store.example(example.id):
+            retract(store, change, [stored])
+            change.remove([stored])
+
+    _delete_shown_pictures(store)
+    store.removing(remove)
     cache.drop([example.id])
 
 
-def forget(store: Store, examples: Sequence[Example], runs: Sequence[Run] = ()) -> None:
-    with store.changing() as change:
-        change.unlog(examples)
-        change.remove(examples)
+def forget(store: Store, select: Callable[[], tuple[list[Example], list[Run]]]) -> list[Example]:
+    """Remove the examples and runs that `select` returns, with every trace, and return the first.
+
+    `select` is called within the transaction. The runs' examples must be among its examples.
+    """
+
+    def remove(change: Change) -> list[Example]:
+        examples, runs = select()
+        names = _names(store)
+        retract(store, change, examples, runs)
+        change.remove(examples, with_log=True)
         change.remove_runs(runs)
-    gone = {task_key(run.task.text) for run in runs if store.task(run.task.text) is None}
-    with closing(Cache(store.folder)) as cache:
-        cache.drop([*(example.id for example in examples), *map(seen_key, gone)])
-    for picture in (*store.folder.glob("questions/*.jpg"), *store.folder.glob("sheets/*.jpg")):
-        picture.unlink(missing_ok=True)
-    with suppress(StorageError):  # Shrinking needs room, and people forget things on a full disk.
-        store.shrink()
+        change.remove_mentions(names - _names(store))
+        return examples
+
+    store.removing(lambda _: None)  # An interrupted `forget` may have left pictures.
+    forgotten = store.removing(remove)
+    _delete_shown_pictures(store)
+    if (store.folder / CACHE_FILE_NAME).exists():
+        seen = (seen_key(task_key(task.text)) for task in store.tasks())
+        with closing(Cache(store.folder)) as cache:  # The keys of its texts hold names.
+            cache.keep_only([*(example.id for example in store.examples()), *seen])
+    return forgotten
 
 
-def _named(example: Example, name: str, task: Task) -> Example:
-    is_needed = example.kind != "object" or name_key(name) in map(name_key, task.objects)
-    return replace(
-        example,
-        name=name,
-        verdict=Verdict.NAMED if is_needed else Verdict.NOT_NEEDED,
-        ruled_out=() if is_needed else task.objects,
-        joined_task=False,
-    )
+def _lists(task: Task, name: str) -> bool:
+    return spelling_key(name) in map(spelling_key, task.objects)
 
 
-def _begins(identifier: str, typed: str) -> bool:
-    return len(typed.strip()) >= _LEAST_ID_LENGTH and identifier.startswith(typed.strip().lower())
+def _names(store: Store) -> set[str]:
+    named = {example.name for example in store.examples() if example.name}
+    return named.union(*(task.objects for task in store.tasks()))
+
+
+def _delete_shown_pictures(store: Store) -> None:
+    """Empty questions/ and sheets/, whose pictures may show any example."""
+    for pattern in ("questions/*.jpg", "sheets/*.jpg", "sheets/.*.draft"):
+        for picture in store.folder.glob(pattern):
+            picture.unlink(missing_ok=True)

@@ -1,11 +1,12 @@
-"""The lesson file: a ZIP of answers and their pictures, for another robot. Nothing is unpacked."""
+"""Write and import lesson files: ZIP archives of answers and their pictures."""
 
 import math
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -17,16 +18,18 @@ from robot_tral.memory.merging import Imported, merge
 from robot_tral.memory.store import Store, digest
 from robot_tral.progress import Progress
 from robot_tral.records import Example, Run, Task, Verdict
+from robot_tral.sources.passwords import without_passwords
 from robot_tral.tasks.names import checked_name, checked_names, checked_task, task_key
 
-FORMAT = 1
+FORMAT = 2
+# Limits on a file from elsewhere. By judgement, they are far above what one robot is taught.
 MAX_BYTES = 16_000_000_000
 MAX_EXAMPLES = 50_000
 _MAX_INDEX_BYTES = 64_000_000
 _MAX_PICTURE_BYTES = 200_000_000
-# JPEG barely shrinks, so pictures that claim to unpack to far more than the file are a trap.
-_MAX_SWELLING = 50
-INDEX = "lesson.json"
+# The most that the pictures may unpack to, over the file's size. By judgement: JPEG barely shrinks.
+_MAX_EXPANSION = 50
+_INDEX = "lesson.json"
 _ID = re.compile("[0-9a-f]{32}")
 _READING_ERRORS = (
     zipfile.BadZipFile,
@@ -51,51 +54,74 @@ class _Lesson(_Version):
     examples: list[Example]
 
 
-def write_lesson(store: Store, path: Path, examples: list[Example], runs: list[Run]) -> None:
+def is_lesson(path: Path) -> bool:
+    with suppress(*_READING_ERRORS), zipfile.ZipFile(path) as archive:
+        return _INDEX in archive.namelist()
+    return False
+
+
+def write_lesson(store: Store, path: Path, examples: list[Example], runs: list[Run]) -> int:
+    """Write a lesson file, and return how many answers it holds."""
     if len(examples) > MAX_EXAMPLES:
-        raise StorageError(f"A lesson holds at most {MAX_EXAMPLES:,} answers. Give --task.")
+        raise StorageError(f"A lesson file holds at most {MAX_EXAMPLES:,} answers. Give --task.")
+    written = set()
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        index = msgspec.json.encode(_Lesson(FORMAT, runs, examples))
-        archive.writestr(INDEX, index, zipfile.ZIP_DEFLATED)
-        for example in {example.picture: example for example in examples}.values():
-            archive.writestr(_member(example), store.jpeg(example))
+        for example, jpeg in store.with_jpegs(e for e in examples if e.picture not in written):
+            archive.writestr(_member(example), jpeg)
+            written.add(example.picture)
+        stored = {example.id for example in store.examples()}
+        kept = [e for e in examples if e.id in stored and e.picture in written]
+        index = msgspec.json.encode(_Lesson(FORMAT, runs, kept))
+        archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
+    return len(kept)
 
 
 def import_lesson(store: Store, path: Path, progress: Progress) -> Imported:
+    """Check the whole of a lesson file, and then merge it into `store`."""
     if path.stat().st_size > MAX_BYTES:
         raise _faulty(path, f"it is over {MAX_BYTES // 10**9} GB")
-    with _explaining(path):
+    with _refusing(path):
         archive = zipfile.ZipFile(path)
+
+    def read_jpeg(example: Example) -> bytes:
+        with _refusing(path):
+            jpeg = _read(archive, _member(example), _MAX_PICTURE_BYTES)
+            _require(digest(jpeg) == example.picture, "a picture has changed")
+        return jpeg
+
+    def pictured(examples: list[Example]) -> Iterator[tuple[Example, bytes]]:
+        for done, example in enumerate(examples, 1):
+            yield example, read_jpeg(example)
+            progress.step("Importing", done, len(examples))
+
     with archive:
-        with _explaining(path):
+        with _refusing(path):
             lesson = _read_index(archive, path)
-        by_picture: dict[str, list[Example]] = {}
-        for example in lesson.examples:
-            by_picture.setdefault(example.picture, []).append(example)
-
-        def read_jpeg(example: Example) -> bytes:
-            with _explaining(path):
-                jpeg = _read(archive, _member(example), _MAX_PICTURE_BYTES)
-                _require(digest(jpeg) == example.picture, "a picture has changed")
-                width, height = jpeg_size(jpeg)
-                for x1, y1, x2, y2 in (other.box for other in by_picture[example.picture]):
-                    _require(0 <= x1 < x2 <= width and 0 <= y1 < y2 <= height, "a box is outside")
-            return jpeg
-
-        return merge(store, lesson.runs, lesson.examples, read_jpeg, progress)
+            sizes = {}
+            for done, example in enumerate(lesson.examples, 1):
+                if example.picture not in sizes:
+                    sizes[example.picture] = jpeg_size(read_jpeg(example))
+                width, height = sizes[example.picture]
+                x1, y1, x2, y2 = example.box
+                _require(0 <= x1 < x2 <= width and 0 <= y1 < y2 <= height, "a box is outside")
+                progress.step("Checking", done, len(lesson.examples))
+        joined = [example for example in lesson.examples if example.joined_task]
+        return merge(store, lesson.runs, pictured(lesson.examples), joined)
 
 
 def _read_index(archive: zipfile.ZipFile, path: Path) -> _Lesson:
-    index = _read(archive, INDEX, _MAX_INDEX_BYTES)
+    """Return the checked runs and examples of a lesson file, in the latest format."""
+    index = _read(archive, _INDEX, _MAX_INDEX_BYTES)
     if msgspec.json.decode(index, type=_Version).format > FORMAT:
         raise StorageError(f"{path} was written by a newer release. Upgrade robot-tral.")
     lesson = msgspec.json.decode(index, type=_Lesson)
     most = max(len(lesson.examples), len(lesson.runs))
     _require(most <= MAX_EXAMPLES, f"it has over {MAX_EXAMPLES:,} answers")
     unpacked = sum(archive.getinfo(name).file_size for name in {*map(_member, lesson.examples)})
-    _require(unpacked <= min(MAX_BYTES, _MAX_SWELLING * path.stat().st_size), "it is too large")
+    _require(unpacked <= min(MAX_BYTES, _MAX_EXPANSION * path.stat().st_size), "it is too large")
 
-    tasks = {run.id: task_key(run.task.text) for run in lesson.runs}
+    tasks = {run.id: run.task.text for run in lesson.runs}
+    _require(len(tasks) == len(lesson.runs), "two runs share an id")
     for run in lesson.runs:
         clean = Task(checked_task(run.task.text), checked_names(run.task.objects))
         _require(_ID.fullmatch(run.id) and clean.objects, "a run has no id or no objects")
@@ -105,7 +131,7 @@ def _read_index(archive: zipfile.ZipFile, path: Path) -> _Lesson:
         _require(all(map(_is_name, run.task.objects)), "a name holds control characters")
     for example in lesson.examples:
         _require(_ID.fullmatch(example.id), "an answer has no id")
-        _require(tasks.get(example.run) == example.task, "an answer belongs to no run")
+        _require(example.run in tasks, "an answer belongs to no run")
         needs_name = example.verdict is Verdict.NAMED or example.kind != "object"
         _require(example.name or not needs_name, "an answer lacks its name")
         _require(
@@ -113,6 +139,18 @@ def _read_index(archive: zipfile.ZipFile, path: Path) -> _Lesson:
         )
         names = filter(None, (example.name, example.guess, *example.ruled_out))
         _require(all(map(_is_name, names)), "a name holds control characters")
+    lesson.examples = [
+        replace(e, task=task_key(tasks[e.run]), frame=without_passwords(e.frame))
+        for e in lesson.examples
+    ]
+    if lesson.format < 2:  # Its tasks have no mode, so each takes that of its latest answer.
+        taught = {run.id for run in lesson.runs if run.started_at}
+        by_age = sorted(lesson.examples, key=lambda example: example.answered_at)
+        modes = {tasks[e.run]: e.whole_frame for e in by_age if e.run in taught}
+        lesson.runs = [
+            replace(run, task=replace(run.task, whole_frame=modes.get(run.task.text, False)))
+            for run in lesson.runs
+        ]
     return lesson
 
 
@@ -139,7 +177,7 @@ def _require(holds: object, cause: str) -> None:
 
 
 @contextmanager
-def _explaining(path: Path) -> Iterator[None]:
+def _refusing(path: Path) -> Iterator[None]:
     try:
         yield
     except StorageError:

@@ -1,13 +1,13 @@
-"""Merge answers from elsewhere. Twice changes nothing, and the order does not matter."""
+"""Merge answers from elsewhere. Merging twice changes nothing, and the order does not matter."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from robot_tral.memory.store import Change, Store
-from robot_tral.progress import Progress
+from robot_tral.memory.store import BATCH_ANSWERS, BATCH_BYTES, BATCH_PAUSE_SECONDS, Change, Store
 from robot_tral.records import SHORT_ID, Example, Run, Task
-from robot_tral.tasks.names import checked_names, name_key, task_key
+from robot_tral.tasks.names import checked_names, spelling_key, task_key
 
 
 @dataclass(frozen=True)
@@ -20,63 +20,104 @@ class Imported:
 def merge(
     store: Store,
     runs: Sequence[Run],
-    examples: Sequence[Example],
-    read_jpeg: Callable[[Example], bytes],
-    progress: Progress,
+    pictured: Iterable[tuple[Example, bytes]],
+    joined: Sequence[Example] = (),
 ) -> Imported:
-    with store.changing() as change:
-        conflicts = list(_merge_tasks(store, change, {run.task for run in runs}))
-        for run in runs:
-            change.add_run(run, imported=True)
-        pictured = {example.picture: example for example in examples}
-        for done, example in enumerate(pictured.values(), 1):
-            change.put_picture(read_jpeg(example))
-            progress.step("Importing", done, len(pictured))
+    """Merge `runs` with their tasks, and their examples, each of which comes with its JPEG.
 
-        own, added, updated = {example.id: example for example in store.examples()}, 0, 0
-        for example in examples:
-            earlier = own.get(example.id)
-            kept = max(example, earlier or example, key=lambda e: (e.revision, repr(e)))
-            if earlier and _label(earlier) != _label(example):
-                conflicts.append(
-                    f'Example {example.id[:SHORT_ID]} is "{earlier.describe()}" here and '
-                    f'"{example.describe()}" there. Kept "{kept.describe()}".'
-                )
-            if kept != earlier:
-                change.put_example(kept)
-                added, updated = added + (earlier is None), updated + (earlier is not None)
-            own[example.id] = kept
-        conflicts += _disagreements(own.values(), {example.id for example in examples})
-    return Imported(added, updated, tuple(conflicts))
+    `joined` are the `+name` answers among them. `pictured` is read between short transactions, so
+    others can read and write meanwhile. If it is interrupted, merging again completes it.
+    """
+    runs_by_id = {run.id: run for run in runs}
+    conflicts: list[str] = []
+    incoming = set()
+    added = updated = 0
+    for number, batch in enumerate(_batches(pictured)):
+        with store.changing() as change:
+            if number == 0:
+                conflicts += _merge_runs(store, change, runs, joined)
+            for example, jpeg in batch:
+                incoming.add(example.id)
+                earlier = store.example(example.id)
+                kept = max(example, earlier or example, key=lambda e: (e.revision, repr(e)))
+                if earlier and _label(earlier) != _label(example):
+                    conflicts.append(
+                        f'Example {example.id[:SHORT_ID]} is "{earlier.describe()}" here and '
+                        f'"{example.describe()}" there. Kept "{kept.describe()}".'
+                    )
+                if kept.picture == example.picture:
+                    change.put_picture(jpeg)
+                if kept != earlier:
+                    change.add_run(runs_by_id[kept.run], imported=True)  # If forgotten meanwhile.
+                    change.put_example(kept)
+                    added += earlier is None
+                    updated += earlier is not None
+    return Imported(added, updated, (*conflicts, *_disagreements(store.examples(), incoming)))
 
 
-def _merge_tasks(store: Store, change: Change, tasks: Iterable[Task]) -> Iterator[str]:
-    for task in sorted(tasks, key=repr):
-        if (own := store.task(task.text)) is None or own == task:
-            continue
-        is_same = own.objects == task.objects
-        objects = own.objects if is_same else checked_names(sorted(own.objects + task.objects))
-        change.put_task(Task(min(own.text, task.text), objects))
-        if {*map(name_key, own.objects)} != {*map(name_key, task.objects)}:
+def _batches(pictured: Iterable[tuple[Example, bytes]]) -> Iterator[list[tuple[Example, bytes]]]:
+    """Yield at least one batch, with a pause after each full one."""
+    batch = []
+    size = 0
+    for example, jpeg in pictured:
+        batch.append((example, jpeg))
+        size += len(jpeg)
+        if size > BATCH_BYTES or len(batch) == BATCH_ANSWERS:
+            yield batch
+            time.sleep(BATCH_PAUSE_SECONDS)
+            batch = []
+            size = 0
+    yield batch
+
+
+def _merge_runs(
+    store: Store, change: Change, runs: Sequence[Run], joined: Sequence[Example]
+) -> Iterator[str]:
+    """Store `runs`, give each task the objects of both sides, and yield the conflicts."""
+    # A task keeps the mode that it was taught in here, or else takes that of its latest run.
+    stored = store.runs()
+    own_ids = store.own_run_ids()
+    ranked = sorted((*stored, *runs), key=lambda run: (run.started_at, run.task.whole_frame))
+    ranked += [run for run in stored if run.id in own_ids]
+    modes = {task_key(run.task.text): run.task.whole_frame for run in ranked}
+    tasks = {task_key(task.text): task for task in store.tasks()}
+    for run in runs:
+        change.add_run(run, imported=True)
+    for task, run_id in sorted({run.task: run.id for run in runs}.items(), key=repr):
+        key = task_key(task.text)
+        is_new = key not in tasks
+        own = tasks.get(key, task)
+        objects = checked_names(
+            own.objects if own.objects == task.objects else sorted(own.objects + task.objects)
+        )
+        tasks[key] = merged = Task(min(own.text, task.text), objects, modes[key])
+        change.put_task(merged)
+        listed = set(map(spelling_key, own.objects))
+        added = {name: run_id for name in objects if spelling_key(name) not in listed}
+        added |= {
+            e.name: e.run
+            for e in joined
+            if e.name and e.task == key and (is_new or e.name in added)
+        }
+        change.put_objects(merged, objects, store.additions(merged) | added)
+        if listed != set(map(spelling_key, task.objects)):
             yield (
-                f'Task "{task_key(own.text)}" has {", ".join(own.objects)} here and '
+                f'Task "{key}" has {", ".join(own.objects)} here and '
                 f"{', '.join(task.objects)} there. It now has all of them."
             )
 
 
 def _disagreements(examples: Iterable[Example], incoming: set[str]) -> Iterator[str]:
-    """Two answers about the very same box. Neither is the later one, so both are kept."""
-    by_place = defaultdict(list)
+    """Yield a conflict for each box that an `incoming` example and another name differently."""
+    by_box = defaultdict(list)
     for example in examples:
         if example.name:
-            by_place[example.picture, example.box, example.kind].append(example)
-    for alike in by_place.values():
-        if len({name_key(e.name or "") for e in alike}) > 1 and any(
-            e.id in incoming for e in alike
-        ):
+            by_box[example.picture, example.box, example.kind].append(example)
+    for alike in by_box.values():
+        if len({_label(e)[1] for e in alike}) > 1 and any(e.id in incoming for e in alike):
             listed = " and ".join(f'"{e.name}" in {e.id[:SHORT_ID]}' for e in alike[:4])
             yield f"One object is {listed}. Both are kept; relabel or forget the wrong one."
 
 
 def _label(example: Example) -> tuple[object, str]:
-    return example.verdict, name_key(example.name or "")
+    return example.verdict, spelling_key(example.name or "")

@@ -1,5 +1,29 @@
-"""The memory's formats, each as the step from the one before. docs/memory.md describes the last."""
+"""The memory's formats, as SQL. docs/memory.md describes the latest."""
 
+from robot_tral.sources.passwords import without_passwords
+from robot_tral.tasks.names import task_key
+
+RUN_ORDER = "imported DESC, imported * started_at, CASE WHEN imported THEN id END, number"
+"""Oldest first, with imported runs before the robot's own, which a wrong clock cannot reorder."""
+TASKS = f"""SELECT text, objects, whole_frame FROM tasks
+    LEFT JOIN (SELECT task, row_number() OVER (ORDER BY {RUN_ORDER}) AS age FROM runs) ON task = key
+    GROUP BY key ORDER BY max(age) DESC"""
+"""Selects every task, the last one taught first."""
+LATEST_MODE = """(SELECT answers.whole_frame FROM answers JOIN runs ON runs.id = run
+    WHERE task = key AND started_at
+    ORDER BY imported, imported * answered_at DESC, answers.number DESC LIMIT 1)"""
+"""The mode of a task's latest answer, or NULL. Class folders, which start at 0, are ignored."""
+_ADDITIONS = "SELECT run, name FROM answers WHERE joined_task"
+_LOG = """SELECT number, run, id AS example, kind, '' AS question, guess,
+        CASE verdict
+            WHEN 'named' THEN name WHEN 'wrong guess' THEN 'n' WHEN 'bad box' THEN 'b'
+            ELSE rtrim('x ' || coalesce(name, ''))
+        END AS answer,
+        asked_at, answered_at - asked_at AS seconds
+    FROM answers"""
+FUNCTIONS = (without_passwords, task_key)
+"""The Python functions that `STEPS` call."""
+# STEPS[n] takes format n to format n + 1.
 STEPS = (
     (
         """CREATE TABLE tasks (
@@ -33,6 +57,7 @@ STEPS = (
             asked_at REAL NOT NULL,
             answered_at REAL NOT NULL
         )""",
+        "PRAGMA user_version = 1",
     ),
     (
         "ALTER TABLE runs ADD COLUMN imported INTEGER NOT NULL DEFAULT 0",
@@ -51,13 +76,36 @@ STEPS = (
             asked_at REAL NOT NULL,
             seconds REAL NOT NULL
         )""",
-        """INSERT INTO exchanges
-            SELECT NULL, run, id, kind, '', guess,
-                CASE verdict
-                    WHEN 'named' THEN name WHEN 'wrong guess' THEN 'n' WHEN 'bad box' THEN 'b'
-                    ELSE rtrim('x ' || coalesce(name, ''))
-                END,
-                asked_at, answered_at - asked_at
-            FROM answers ORDER BY number""",
+        f"INSERT INTO exchanges {_LOG}",
+        "PRAGMA user_version = 2",
+    ),
+    (
+        "ALTER TABLE tasks ADD COLUMN whole_frame INTEGER NOT NULL DEFAULT 0",
+        f"UPDATE tasks SET whole_frame = coalesce({LATEST_MODE}, 0)",
+        """CREATE TABLE additions (
+            run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+            name TEXT NOT NULL
+        )""",
+        f"INSERT INTO additions {_ADDITIONS}",
+        "PRAGMA defer_foreign_keys = ON",
+        "UPDATE runs SET task = (SELECT task_key(text) FROM tasks WHERE key = task)",
+        "UPDATE OR IGNORE tasks SET key = task_key(text)",
+        """UPDATE answers SET frame = without_passwords(frame)
+            WHERE frame != without_passwords(frame)""",
+        "PRAGMA user_version = 3",
+    ),
+)
+# OVERLAYS[n] makes format n + 1 read like the next one, when the disk does not allow an upgrade.
+OVERLAYS = (
+    (
+        "CREATE TEMP VIEW runs AS SELECT *, 0 AS imported FROM main.runs",
+        """CREATE TEMP VIEW answers AS
+            SELECT *, 'object' AS kind, 0 AS revision, 0 AS reviewed FROM main.answers""",
+        f"CREATE TEMP TABLE exchanges AS {_LOG}",
+    ),
+    (
+        f"""CREATE TEMP VIEW tasks AS
+            SELECT *, coalesce({LATEST_MODE}, 0) AS whole_frame FROM main.tasks""",
+        f"CREATE TEMP TABLE additions AS {_ADDITIONS}",
     ),
 )

@@ -1,141 +1,225 @@
-"""Tasks and answers in SQLite."""
+"""Read and write the memory's tasks, runs, answers and log."""
 
 import hashlib
 import sqlite3
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from robot_tral.errors import StorageError
-from robot_tral.memory.database import DamagedError, Database
-from robot_tral.memory.schema import STEPS
+from robot_tral.memory.cache import delete_cache
+from robot_tral.memory.database import DamagedError, DiskFullError
+from robot_tral.memory.memory_file import MemoryFile
+from robot_tral.memory.schema import LATEST_MODE, RUN_ORDER
 from robot_tral.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Task
-from robot_tral.tasks.names import name_key, task_key
+from robot_tral.sources.passwords import without_passwords
+from robot_tral.tasks.names import find_task, spelling_key, spoken, task_key
 
 FILE_NAME = "memory.sqlite"
+# The most bytes of pictures, and answers, in one transaction of a long job. By judgement, an SD
+# card commits that in well under a second.
+BATCH_BYTES = 4_000_000
+BATCH_ANSWERS = 500
+# The pause between those transactions. SQLite retries a lock every 0.1 s, so others get a turn.
+BATCH_PAUSE_SECONDS = 0.11
 _FIELDS = [field.name for field in fields(Example)]
 _COLUMNS = [name for name in _FIELDS if name != "task"]
 _JSON_COLUMNS = ("box", "ruled_out")
+_LISTED = "(SELECT value FROM json_each(?))"
+_T = TypeVar("_T")
+
+
+class ForgottenError(StorageError):
+    """The example was forgotten or undone after it was read."""
+
+    def __init__(self, example: Example) -> None:
+        super().__init__(f"Example {example.id[:SHORT_ID]} has been forgotten. Go on without it.")
 
 
 class Store:
+    """The memory in one folder. Any thread may use it, beside other processes."""
+
     def __init__(self, folder: Path) -> None:
-        fix = "Nothing was changed. Restore it from a backup, or give another --memory."
         self.folder = folder
-        self._database = Database(folder / FILE_NAME, STEPS, fix)
-        try:
-            # Pictures can be gigabytes, so each is checked when it is read.
-            self._database.check("tasks", "runs", "answers")
-        except StorageError:
-            self.close()
-            raise
+        self._file = MemoryFile(folder / FILE_NAME)
 
     def revision(self) -> object:
-        return self._database.revision()
-
-    def runs(self) -> list[Run]:
-        """Oldest first, with imported ones before the robot's own. A clock cannot reorder those."""
-        rows = self._database.rows(
-            "SELECT id, text, objects, started_at FROM runs JOIN tasks ON task = key "
-            "ORDER BY imported DESC, imported * started_at, CASE WHEN imported THEN id END, number"
-        )
-        with self._decoding():
-            return [Run(run, _task(text, objects), started) for run, text, objects, started in rows]
+        """Return a value that changes whenever any process changes the memory. It never waits."""
+        return self._file.poll()[0]
 
     def tasks(self) -> tuple[Task, ...]:
-        """The last one taught comes first."""
-        return tuple(dict.fromkeys(run.task for run in reversed(self.runs())))
+        """Return every task, the last one taught first. It never waits."""
+        with self._decoding():
+            return tuple(_task(*row) for row in self._file.poll()[1])
 
     def task(self, text: str) -> Task | None:
-        rows = self._database.rows("SELECT text, objects FROM tasks WHERE key = ?", task_key(text))
-        with self._decoding():
-            return _task(*rows[0]) if rows else None
+        """Return the task that a text or a key names. It never waits."""
+        tasks = {task.text: task for task in self.tasks()}
+        return tasks.get(find_task(text, tasks) or "")
 
-    def examples(self, *, own_only: bool = False) -> list[Example]:
-        """Oldest first."""
-        columns = ", ".join(name if name == "task" else f"answers.{name}" for name in _FIELDS)
-        rows = self._database.rows(
-            f"SELECT {columns} FROM answers JOIN runs ON runs.id = run "
-            "WHERE NOT (? AND imported) ORDER BY answers.number",
-            own_only,
+    def runs(self) -> list[Run]:
+        """Return every run, oldest first, with imported ones before the robot's own."""
+        rows = self._file.rows(
+            "SELECT id, started_at, text, objects, whole_frame FROM runs JOIN tasks ON task = key "
+            f"ORDER BY {RUN_ORDER}"
         )
         with self._decoding():
-            return [_example(row) for row in rows]
+            return [Run(run, _task(*task), started_at) for run, started_at, *task in rows]
+
+    def own_run_ids(self) -> set[str]:
+        """Return the ids of the runs that were not imported."""
+        return {run for (run,) in self._file.rows("SELECT id FROM runs WHERE NOT imported")}
+
+    def additions(self, task: Task) -> dict[str, str]:
+        """Return the objects that joined `task` after it was made, each with its run's id."""
+        query = "SELECT name, run FROM additions JOIN runs ON id = run JOIN tasks ON task = key"
+        return dict(self._file.rows(f"{query} WHERE text = ?", task.text))
+
+    def examples(self, *, own_only: bool = False) -> list[Example]:
+        """Return every answer, oldest first. `own_only` leaves out those of imported runs."""
+        return self._examples("NOT (? AND imported)", own_only)
+
+    def example(self, identifier: str) -> Example | None:
+        return next(iter(self._examples("answers.id = ?", identifier)), None)
 
     def answer_count(self) -> int:
-        return int(self._database.rows("SELECT count(*) FROM answers")[0][0])
+        return int(self._file.rows("SELECT count(*) FROM answers")[0][0])
 
     def exchanges(self) -> list[Exchange]:
         columns = ", ".join(field.name for field in fields(Exchange))
-        rows = self._database.rows(f"SELECT {columns} FROM exchanges ORDER BY number")
+        rows = self._file.rows(f"SELECT {columns} FROM exchanges ORDER BY number")
         return [Exchange(*row) for row in rows]
 
     def jpeg(self, example: Example) -> bytes:
-        rows = self._database.rows("SELECT jpeg FROM pictures WHERE sha256 = ?", example.picture)
-        if not rows or not isinstance(rows[0][0], bytes) or digest(rows[0][0]) != example.picture:
+        """Return the frame of `example`, or raise `ForgottenError` if it is no longer stored."""
+        query = "SELECT jpeg FROM answers LEFT JOIN pictures ON sha256 = picture WHERE id = ?"
+        if not (rows := self._file.rows(f"{query} AND picture = ?", example.id, example.picture)):
+            raise ForgottenError(example)
+        if not isinstance(rows[0][0], bytes) or digest(rows[0][0]) != example.picture:
             short = example.id[:SHORT_ID]
             raise DamagedError(
-                f"The picture of example {short} in {self._database.path} is damaged. "
+                f"The picture of example {short} in {self._file.path} is damaged. "
                 f"Import a lesson file that has it, or run `robot-tral memory forget {short}`."
             )
         return rows[0][0]
 
+    def with_jpegs(self, examples: Iterable[Example]) -> Iterator[tuple[Example, bytes]]:
+        """Yield each of `examples` with its frame, skipping any that has been forgotten."""
+        for example in examples:
+            with suppress(ForgottenError):
+                yield example, self.jpeg(example)
+
     def contents(self) -> Contents:
         examples = self.examples()
-        classes = _count(example for example in examples if example.kind == "object")
-        words = _count(example for example in examples if example.kind != "object")
+        classes = count_classes(example for example in examples if example.kind == "object")
+        words = count_classes(example for example in examples if example.kind != "object")
         return Contents(len(examples), classes, self.tasks(), words)
 
     def check(self) -> None:
-        """Read everything."""
-        self._database.check()
+        """Read every table and picture, and raise `DamagedError` at the first fault."""
+        self._file.check("tasks", "runs", "answers")
+        if not self._file.is_outdated:
+            self._file.check("exchanges", "additions")
         self.runs()
-        for example in {example.picture: example for example in self.examples()}.values():
-            self.jpeg(example)
+        for _ in self.with_jpegs({each.picture: each for each in self.examples()}.values()):
+            pass
 
     @contextmanager
     def changing(self) -> Iterator["Change"]:
-        """All of it is on disk when the block ends, or none of it. Reads within it see it."""
-        with self._database.transaction() as connection:
-            yield Change(connection)
+        """Open a transaction, which is on disk when the block ends. This thread's reads see it."""
+        with self._file.writing() as connection:
+            yield Change(self, connection, is_outdated=False)
 
-    def shrink(self) -> None:
-        """Give the space of deleted pictures back. They were overwritten when they were deleted."""
-        self._database.rows("VACUUM")
+    def removing(self, action: Callable[["Change"], _T]) -> _T:
+        """Run `action` in a transaction, even on a full disk, and delete the pictures left unused.
+
+        Returns what `action` returns. It may be tried several times, and may only remove things.
+        """
+        result, has_more = self._remove(action)
+        while has_more:
+            time.sleep(BATCH_PAUSE_SECONDS)
+            _, has_more = self._remove(lambda _: None)
+        self._file.shrink()
+        return result
 
     def close(self) -> None:
-        self._database.close()
+        self._file.close()
+
+    def _remove(self, action: Callable[["Change"], _T]) -> tuple[_T, bool]:
+        def attempt(*, journal: bool) -> tuple[_T, bool]:
+            with self._file.writing(journal=journal) as connection:
+                change = Change(self, connection, is_outdated=self._file.is_outdated)
+                return action(change), change.remove_unused_pictures()
+
+        with suppress(DiskFullError):
+            return attempt(journal=True)
+        delete_cache(self.folder)  # Losing the cache is better than going without a journal.
+        with suppress(DiskFullError):
+            return attempt(journal=True)
+        return attempt(journal=False)
+
+    def _examples(self, condition: str, value: object) -> list[Example]:
+        columns = ", ".join("text" if name == "task" else f"answers.{name}" for name in _FIELDS)
+        rows = self._file.rows(
+            f"SELECT {columns} FROM answers JOIN runs ON runs.id = run JOIN tasks ON key = task "
+            f"WHERE {condition} ORDER BY answers.number",
+            value,
+        )
+        with self._decoding():
+            return [_example(row) for row in rows]
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, msgspec.MsgspecError) as error:
-            raise self._database.damaged(error) from error
+        except (ValueError, TypeError, AttributeError, msgspec.MsgspecError) as error:
+            raise self._file.damaged(error) from error
 
 
 class Change:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    """The writes of one transaction.
+
+    Those that removing needs name their tables as `main.`, so that they also work on an outdated
+    file, beneath the views of `schema.OVERLAYS`.
+    """
+
+    def __init__(self, store: Store, connection: sqlite3.Connection, *, is_outdated: bool) -> None:
+        self._store = store
         self._execute = connection.execute
+        self._is_outdated = is_outdated
 
     def put_task(self, task: Task) -> None:
         self._execute(
-            "INSERT INTO tasks VALUES (?, ?, ?) "
-            "ON CONFLICT (key) DO UPDATE SET text = excluded.text, objects = excluded.objects",
-            (task_key(task.text), task.text, _json(task.objects)),
+            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT (key) DO UPDATE SET text = ?2, objects = ?3, whole_frame = ?4",
+            (task_key(task.text), task.text, _json(task.objects), task.whole_frame),
         )
 
-    def add_run(self, run: Run, *, imported: bool = False) -> None:
-        """What is there already stays as it is."""
-        key, task = task_key(run.task.text), run.task
+    def put_objects(self, task: Task, objects: Iterable[str], additions: dict[str, str]) -> None:
+        """Replace a stored task's objects. `additions` is as `Store.additions` returns it."""
+        objects = tuple(objects)
         self._execute(
-            "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)", (key, task.text, _json(task.objects))
+            "UPDATE main.tasks SET objects = ? WHERE text = ?", (_json(objects), task.text)
+        )
+        runs = "SELECT id FROM runs JOIN tasks ON task = key WHERE text = ?"
+        self._execute(f"DELETE FROM additions WHERE run IN ({runs})", (task.text,))
+        for name in filter(additions.__contains__, objects):
+            self._execute("INSERT INTO additions VALUES (?, ?)", (additions[name], name))
+
+    def add_run(self, run: Run, *, imported: bool = False) -> None:
+        """Store `run` and its task, unless they are stored already."""
+        task = run.task if imported else self._store.task(run.task.text) or run.task
+        key = task_key(task.text)
+        self._execute(
+            "INSERT OR IGNORE INTO tasks VALUES (?, ?, ?, ?)",
+            (key, task.text, _json(task.objects), task.whole_frame),
         )
         self._execute(
             "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?)",
@@ -143,7 +227,7 @@ class Change:
         )
 
     def put_picture(self, jpeg: bytes) -> None:
-        """This also mends a damaged copy."""
+        """Store a frame under its digest, replacing a damaged copy."""
         self._execute(
             "INSERT INTO pictures VALUES (?, ?) ON CONFLICT (sha256) "
             "DO UPDATE SET jpeg = excluded.jpeg WHERE jpeg != excluded.jpeg",
@@ -165,26 +249,57 @@ class Change:
             "INSERT INTO exchanges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(exchange)
         )
 
-    def remove(self, examples: Iterable[Example]) -> None:
-        for example in examples:
-            self._execute("DELETE FROM answers WHERE id = ?", (example.id,))
-            self._execute(
-                "DELETE FROM pictures WHERE sha256 = ? "
-                "AND NOT EXISTS (SELECT 1 FROM answers WHERE picture = sha256)",
-                (example.picture,),
-            )
-
-    def unlog(self, examples: Iterable[Example]) -> None:
+    def remove(self, examples: Iterable[Example], *, with_log: bool = False) -> None:
         ids = _json([example.id for example in examples])
-        self._execute(
-            "DELETE FROM exchanges WHERE example IN (SELECT value FROM json_each(?))", [ids]
-        )
+        self._execute(f"DELETE FROM main.answers WHERE id IN {_LISTED}", [ids])
+        if with_log:
+            self._execute(f"DELETE FROM exchanges WHERE example IN {_LISTED}", [ids])
 
     def remove_runs(self, runs: Iterable[Run]) -> None:
-        """Their examples must be gone. A task goes with its last run."""
-        for run in runs:
-            self._execute("DELETE FROM runs WHERE id = ?", (run.id,))
-        self._execute("DELETE FROM tasks WHERE key NOT IN (SELECT task FROM runs)")
+        """Remove runs that have no examples left, and each task that loses its last run."""
+        ids = _json([run.id for run in runs])
+        if not self._is_outdated:
+            self._execute(
+                f"UPDATE tasks SET whole_frame = coalesce({LATEST_MODE}, whole_frame) "
+                f"WHERE key IN (SELECT task FROM runs WHERE id IN {_LISTED})",
+                [ids],
+            )
+        self._execute(f"DELETE FROM main.runs WHERE id IN {_LISTED}", [ids])
+        self._execute("DELETE FROM main.tasks WHERE key NOT IN (SELECT task FROM runs)")
+
+    def remove_mentions(self, names: set[str]) -> None:
+        """Erase `names` from the guesses, the ruled-out lists and the log of other answers."""
+        for example in self._store.examples():
+            if not names.isdisjoint((example.guess, *example.ruled_out)):
+                guess = "" if example.guess in names else example.guess
+                ruled_out = _json([name for name in example.ruled_out if name not in names])
+                self._execute(
+                    "UPDATE main.answers SET guess = ?, ruled_out = ? WHERE id = ?",
+                    (guess, ruled_out, example.id),
+                )
+        lines = [start + name for name in names for start in ("", "+", "x ")]
+        self._execute(f"DELETE FROM exchanges WHERE answer IN {_LISTED}", [_json(lines)])
+        self._execute(f"UPDATE exchanges SET guess = '' WHERE guess IN {_LISTED}", [_json(names)])
+        self._execute(
+            "UPDATE exchanges SET question = '' WHERE EXISTS (SELECT 1 FROM json_each(?) "
+            "WHERE instr(replace(replace(question, '?', ' '), ',', ' '), value))",
+            [_json([f" {spoken(name)} " for name in names])],
+        )
+
+    def remove_unused_pictures(self) -> bool:
+        """Delete one batch of the pictures that no answer uses. Returns whether any are left."""
+        unused = self._execute(
+            "SELECT sha256, length(jpeg) FROM pictures WHERE sha256 IN "
+            "(SELECT sha256 FROM pictures EXCEPT SELECT picture FROM answers LIMIT ?)",
+            [BATCH_ANSWERS],
+        ).fetchall()
+        freed = 0
+        for picture, size in unused:
+            if freed > BATCH_BYTES:
+                return True
+            self._execute("DELETE FROM pictures WHERE sha256 = ?", (picture,))
+            freed += size
+        return len(unused) == BATCH_ANSWERS
 
 
 def digest(jpeg: bytes) -> str:
@@ -195,21 +310,24 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _task(text: str, objects: str) -> Task:
-    return Task(text, msgspec.json.decode(objects, type=tuple[str, ...]))
+@lru_cache(maxsize=1024)  # Tasks are read for every frame.
+def _task(text: str, objects: str, whole_frame: int) -> Task:
+    return Task(text, msgspec.json.decode(objects, type=tuple[str, ...]), bool(whole_frame))
 
 
 @lru_cache(maxsize=16384)  # Every answer is read again after each new one.
 def _example(row: tuple[Any, ...]) -> Example:
     values = dict(zip(_FIELDS, row, strict=True))
     values |= {name: msgspec.json.decode(values[name]) for name in _JSON_COLUMNS}
+    values |= {"task": task_key(values["task"]), "frame": without_passwords(values["frame"])}
     return msgspec.convert(values, Example, strict=False)
 
 
-def _count(examples: Iterable[Example]) -> tuple[KnownClass, ...]:
+def count_classes(examples: Iterable[Example]) -> tuple[KnownClass, ...]:
+    """Count the examples of each name, under its commonest spelling, the most numerous first."""
     spellings = defaultdict(list)
     for name in filter(None, (example.name for example in examples)):
-        spellings[name_key(name)].append(name)
+        spellings[spelling_key(name)].append(name)
     counted = (
         KnownClass(max(sorted(set(names)), key=names.count), len(names))
         for names in spellings.values()

@@ -1,14 +1,15 @@
-"""One line of a person's answer."""
+"""Parse one line of a person's answer."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
 from robot_tral.errors import AnswerError, TaskError
-from robot_tral.tasks.names import ANSWER_KEYS, checked_name, tidy
+from robot_tral.tasks.names import ANSWER_KEYS, checked_name, matching_names, tidy
 
-_MAX_LINE_LENGTH = 1000
+_MAX_LINE_LENGTH = 1000  # Characters. By judgement, far more than a key and a name take.
 _YES_AND_MORE = re.compile(r"yes[ ,]|y,|y+$", re.IGNORECASE)
 _CORRECTION = re.compile(
     r"^(?:no?, ?|no (?=it's |that's ))?"
@@ -45,30 +46,44 @@ class Answer:
 
     @property
     def line(self) -> str:
-        """Its shortest spelling."""
+        """The shortest line that gives this answer."""
         start = {Reply.NAME: "", Reply.NEEDED: "+"}.get(self.reply, f"{self.reply.value} ")
         return (start + (self.name or "")).strip()
 
 
 def parse_answer(line: str, names: Iterable[str] = ()) -> Answer:
-    """One of the known `names` is a name, even if it could be a reply, as "ok" could."""
+    """Return the answer that `line` gives, or raise `AnswerError`.
+
+    A line that spells one of `names` is that name, even if it reads as a reply, as "ok" and
+    "X Box controller" do.
+    """
     if len(line) > _MAX_LINE_LENGTH:
         raise AnswerError("That line is too long. Type one key or one name.")
+    names = tuple(names)
     text = tidy(line)
-    if text.casefold() in ("", "?", "h", "help"):
-        raise AnswerError("Type y if the guess is right, the object's name, or n, x, b, s, u or q.")
     word = text.casefold().strip("\"'[].,;! ")
-    if (reply := _KEYS.get(word)) and word not in map(str.casefold, names):
-        return Answer(reply)
+    if word not in map(str.casefold, names):
+        if word in ("", "?", "h", "help"):
+            raise AnswerError(
+                "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
+            )
+        if word in _KEYS:
+            return Answer(_KEYS[word])
+    corrected = _CORRECTION.sub("", text)
+    with suppress(TaskError):
+        for name in map(checked_name, (text, corrected, re.sub("^an? ", "", corrected))):
+            # With a comma or colon after it, as in "no, cap" or "x: ray", a key stays a key.
+            if name in names or (matching_names(name, names) and not re.match(r"\w+[,:]", name)):
+                return Answer(Reply.NAME, name)
     if _YES_AND_MORE.match(text):
         raise AnswerError("Type y alone if the guess is right, or else the name alone.")
-    if _CORRECTION.sub("", text).casefold().startswith("not "):
+    if corrected.casefold().startswith("not "):
         raise AnswerError("Type n if the guess is wrong, or else say what it is.")
     try:
         if text.startswith("+"):
             return Answer(Reply.NEEDED, checked_name(text[1:]))
         if text[:2].casefold() in ("x ", "x,", "x:"):
             return Answer(Reply.NOT_NEEDED, checked_name(text[2:]))
-        return Answer(Reply.NAME, checked_name(_CORRECTION.sub("", text)))
+        return Answer(Reply.NAME, checked_name(corrected))
     except TaskError as error:
         raise AnswerError(str(error)) from error

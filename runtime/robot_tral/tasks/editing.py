@@ -4,27 +4,29 @@ import re
 from difflib import get_close_matches
 
 from robot_tral.errors import TaskError
-from robot_tral.tasks.names import checked_name, checked_names, name_key, tidy
+from robot_tral.tasks.names import checked_name, checked_names, find_name, tidy
 from robot_tral.tasks.vocabulary import vocabulary
 
 # A sign starts an edit only at the start of a word, so "t-shirt" stays whole.
 _EDIT_START = re.compile(r"[,;]|\s(?=[+-])")
+# The least difflib ratio between a typo and its name. By judgement.
 _TYPO_LIKENESS = 0.72
 
 
 def edited_objects(objects: tuple[str, ...], line: str) -> tuple[str, ...]:
     """Apply `+name` and `-name`. A list with no signs replaces the objects."""
     edits = [edit.strip() for edit in _EDIT_START.split(tidy(line)) if edit.strip()]
-    if not any(edit[0] in "+-" for edit in edits):
+    signed = [edit for edit in edits if edit[0] in "+-" and edit not in objects]
+    if not signed:
         if objects and len(edits) == 1 and "," not in line:
             name = checked_name(edits[0])
             raise TaskError(f'Type "+{name}" to add it, or "{name}," to look for it alone.')
         return checked_names(edits)
     sign = "+"
     for edit in edits:
-        if edit[0] in "+-":
-            sign, edit = edit[0], edit[1:]
-        objects = (with_objects if sign == "+" else without_objects)(objects, checked_name(edit))
+        sign = edit[0] if edit in signed else sign
+        name = checked_name(edit[1:] if edit in signed else edit)
+        objects = (with_objects if sign == "+" else without_objects)(objects, name)
     return objects
 
 
@@ -40,14 +42,13 @@ def without_objects(objects: tuple[str, ...], names: str) -> tuple[str, ...]:
 
 
 def own_name(objects: tuple[str, ...], name: str) -> str:
-    """The list's own spelling of `name`, or its synonym there: "cereal box" for "cereal"."""
-    spellings = [own for own in objects if name_key(own) == name_key(name)]
+    """Return the one of `objects` that `name` spells or is a synonym of, or else `name`."""
     synonyms = vocabulary().synonyms_among(objects, name)
-    return spellings[0] if spellings else synonyms[0] if len(synonyms) == 1 else name
+    return find_name(name, objects) or (synonyms[0] if len(synonyms) == 1 else name)
 
 
 def likely_meant(objects: tuple[str, ...], name: str) -> str | None:
-    """The object of which `name` may be a misspelling. A real word is taken at its word."""
+    """Return the object of which `name` may be a typo. A name in the vocabulary is no typo."""
     if vocabulary().look_up(name):
         return None
     spellings = {own.casefold(): own for own in objects}

@@ -10,6 +10,7 @@ import inflection
 
 from robot_tral.errors import TaskError
 
+# Limits in characters and in objects. By judgement, they are far above what a person would type.
 MAX_NAME_LENGTH = 80
 MAX_TASK_LENGTH = 500
 MAX_TASK_OBJECTS = 500
@@ -24,27 +25,34 @@ _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O[@-~]|[_P\]].*?(?:\x1b\\|\a))")
 _UNDECODED = re.compile("[\udc80-\udcff]+")  # Arguments' UTF-8 bytes, under an ASCII locale.
 _ARTICLE = re.compile(r"^(?:a|an|the) (?=\S{2})", re.IGNORECASE)
+_SHARP = re.compile(r"(?<=\w)#")  # It is part of "C#", but only punctuation in "bolt #3".
+# A hyphen between letters counts as spacing. A space between digits does not.
+_SPACING = re.compile(r"(?<!\d)[ _]|[ _](?!\d)|(?<=[^\W\d])-(?=[^\W\d])")
 
 
 def tidy(text: str) -> str:
-    """One line of printable text, without what arrow keys and terminal replies leave behind."""
+    """Return `text` as one printable line, without terminal escape sequences."""
     text = _UNDECODED.sub(lambda found: os.fsencode(found[0]).decode(errors="ignore"), text)
     text = unicodedata.normalize("NFC", _ESCAPE_SEQUENCE.sub("", text)).translate(_QUOTES)
     return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words, without Latin accents or punctuation."""
-    plain = re.sub("[\u0300-\u036f']", "", unicodedata.normalize("NFKD", text.translate(_QUOTES)))
-    return (
-        "".join(" " if unicodedata.category(c)[0] in "PZC" else c for c in plain).casefold().split()
-    )
+    """Split `text` into lower-case words, without Latin accents or punctuation."""
+    return _split(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
+
+
+@lru_cache(maxsize=16384)
+def spelling_key(name: str) -> str:
+    """Return a class's identity: its name, ignoring only case and spacing."""
+    text = unicodedata.normalize("NFKC", name).translate(_QUOTES).casefold()
+    return _SPACING.sub("", " ".join(text.split()))
 
 
 @lru_cache(maxsize=16384)
 def name_key(name: str) -> str:
-    """Names that differ only in case, accents, spacing or number have the same key."""
-    *first, last = words(name) or [""]
+    """Return a loose key, which also ignores accents, punctuation and plurals."""
+    *first, last = words(_SHARP.sub("\u266f", name)) or [""]
     # "part 1.2" is not "part 12".
     joined = "".join(f"{word}." if word[-1].isdigit() else word for word in first)
     # Through the plural, because the singular is often misjudged: "cookies" gives "cooky".
@@ -52,21 +60,43 @@ def name_key(name: str) -> str:
     return joined + (inflection.pluralize(inflection.singularize(last)) if is_word else last)
 
 
-def find_name(name: str, known: Iterable[str]) -> str | None:
-    """Return the one of `known` that `name` spells, or None if there is none."""
-    return next((other for other in known if name_key(other) == name_key(name)), None)
-
-
+@lru_cache(maxsize=16384)
 def task_key(task: str) -> str:
-    return " ".join(words(task))
+    """Return a task's identity: its lower-case words, with their accents."""
+    return " ".join(_split(_SHARP.sub("\u266f", unicodedata.normalize("NFKC", task))))
+
+
+def matching_names(name: str, known: Iterable[str]) -> list[str]:
+    """Return the one of `known` that is spelt as `name`, or else all that match it loosely."""
+    distinct = {spelling_key(other): other for other in reversed(list(known))}
+    if exact := distinct.get(spelling_key(name)):
+        return [exact]
+    loose = (other for other in reversed(distinct.values()) if name_key(other) == name_key(name))
+    return [other for other in loose if _accents_agree(name, other)]
+
+
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """Return the one of `known` that `name` means, or None if it can mean none or several."""
+    matches = matching_names(name, known)
+    return matches[0] if len(matches) == 1 else None
+
+
+def find_task(text: str, known: Iterable[str]) -> str | None:
+    """Return the one of `known` with the key of `text`, or else the one that only lacks accents."""
+    keyed = {task_key(other): other for other in known}
+    if (key := task_key(text)) in keyed:
+        return keyed[key]
+    loose = [other for other in keyed if words(other) == words(key) and _accents_agree(key, other)]
+    return keyed[loose[0]] if len(loose) == 1 else None
 
 
 def spoken(name: str) -> str:
-    """A name as it would stand in a sentence."""
+    """Return `name` as it would stand in a sentence."""
     return name.replace("_", " ")
 
 
 def checked_name(typed: str) -> str:
+    """Return a typed name without its article, quotes or full stop, or raise `TaskError`."""
     name = _ARTICLE.sub("", tidy(typed).strip("\"' ").rstrip(".,;!?").strip())
     if len(name) > MAX_NAME_LENGTH:
         raise TaskError(f"That name is too long. Use at most {MAX_NAME_LENGTH} characters.")
@@ -80,11 +110,11 @@ def checked_name(typed: str) -> str:
 
 
 def checked_names(typed: str | Iterable[str]) -> tuple[str, ...]:
-    """Names in order, each once. One string is a list separated by commas or semicolons."""
+    """Return the names in order, each spelling once. A string is split at commas or semicolons."""
     parts = re.split(r"[,;\t\r\n]", typed) if isinstance(typed, str) else typed
     names: dict[str, str] = {}
     for name in (checked_name(part) for part in parts if tidy(part)):
-        names.setdefault(name_key(name), name)
+        names.setdefault(spelling_key(name), name)
         if len(names) > MAX_TASK_OBJECTS:
             raise TaskError(f"A task takes at most {MAX_TASK_OBJECTS} objects. Split it in two.")
     return tuple(names.values())
@@ -97,3 +127,17 @@ def checked_task(typed: str) -> str:
     if not task_key(task):
         raise TaskError('The task is empty. Give it in words, such as --task "cereal breakfast".')
     return task
+
+
+def _split(text: str) -> list[str]:
+    plain = text.translate(_QUOTES).replace("'", "").casefold()
+    return "".join(" " if unicodedata.category(c)[0] in "PZC" else c for c in plain).split()
+
+
+def _accents_agree(first: str, second: str) -> bool:
+    """Return whether no letter has one accent in `first` and another in `second`."""
+    letters = (
+        filter(str.isalpha, unicodedata.normalize("NFKC", t.lower())) for t in (first, second)
+    )
+    accented = unicodedata.decomposition
+    return all(a == b or not (accented(a) and accented(b)) for a, b in zip(*letters, strict=False))

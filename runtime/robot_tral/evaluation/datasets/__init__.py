@@ -8,20 +8,20 @@ import numpy as np
 
 from robot_tral.errors import EvaluationError
 from robot_tral.evaluation.datasets.cifar import is_cifar, read_cifar
-from robot_tral.evaluation.datasets.class_folders import read_class_folders
 from robot_tral.evaluation.datasets.coco import read_coco, read_json
 from robot_tral.evaluation.datasets.dataset import Dataset, Item, Label
 from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
-from robot_tral.tasks.names import checked_names, name_key
+from robot_tral.sources.class_folders import read_class_folders
+from robot_tral.tasks.names import checked_names, find_name, spelling_key, tidy
 
 __all__ = ["Dataset", "Item", "Label", "load_dataset"]
 
 _POOL_NAMES = ("pool", "train", "training")
 _TEST_NAMES = ("test", "testing", "val", "valid", "validation")
-_TEST_SHARE = 0.3
-_DRAWN_TASKS = 3
-_DRAWN_TASK_SIZE = 5
+_TEST_SHARE = 0.3  # Of the pictures, held out when there is no test split. By judgement.
+_DRAWN_TASKS = 3  # Tasks drawn at random when none is given. By judgement.
+_DRAWN_TASK_SIZE = 5  # The most objects in each: half of CIFAR-10's classes, as in the paper.
 
 
 def load_dataset(
@@ -33,8 +33,9 @@ def load_dataset(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Dataset:
-    """Class folders, COCO boxes or CIFAR-10. `limit` caps the pictures in each split."""
-    root, progress = _existing(path), progress or Progress()
+    """Read class folders, COCO boxes or CIFAR-10. `limit` caps the pictures in each split."""
+    root = _existing(path)
+    progress = progress or Progress()
     random = np.random.default_rng(seed)
     if is_cifar(root):
         pool, held_out = read_cifar(root)
@@ -88,7 +89,14 @@ def _read(path: Path, progress: Progress) -> list[Item]:
             f"{path} holds several COCO files: {', '.join(file.name for file in described)}. "
             "Give one as the data set, and another with --test."
         )
-    return read_coco(described[0]) if described else read_class_folders(path, progress)
+    if described:
+        return read_coco(described[0])
+    if not (labels := read_class_folders(path, progress)):
+        raise EvaluationError(
+            f"The pictures in {path} have no labels. "
+            "Put each class in a folder of its own, or give a COCO file."
+        )
+    return [Item(str(file), file, (Label(tidy(name)),)) for file, name in labels.items()]
 
 
 def _sample(items: list[Item], limit: int | None, random: np.random.Generator) -> list[Item]:
@@ -110,9 +118,9 @@ def _listed_tasks(root: Path) -> list[tuple[str, ...]]:
 def _drawn_tasks(
     pool: list[Item], test: list[Item], random: np.random.Generator
 ) -> list[tuple[str, ...]]:
-    """As in the paper, about half of the classes are relevant and the rest are clutter."""
+    """Draw tasks that each need about half of the classes, as in the paper."""
     tested = _classes(test)
-    names = sorted(name for key, name in _classes(pool).items() if key in tested)
+    names = sorted(name for name in _classes(pool) if find_name(name, tested))
     size = min(_DRAWN_TASK_SIZE, max(len(names) // 2, 2), len(names))
     drawn = (
         sorted(random.choice(names, size, replace=False).tolist()) for _ in range(_DRAWN_TASKS)
@@ -122,13 +130,14 @@ def _drawn_tasks(
 
 def _require_tested(tasks: list[tuple[str, ...]], test: list[Item]) -> None:
     tested = _classes(test)
-    choices = f"Choose --objects from: {', '.join(sorted(tested.values()))[:400]}."
+    choices = f"Choose --objects from: {', '.join(sorted(tested))[:400]}."
     if not all(tasks):
         raise EvaluationError(f"A task has no objects. {choices}")
     for name in (name for task in tasks for name in task):
-        if name_key(name) not in tested:
+        if not find_name(name, tested):
             raise EvaluationError(f'"{name}" is in no test picture. {choices}')
 
 
-def _classes(items: list[Item]) -> dict[str, str]:
-    return {name_key(label.name): label.name for item in items for label in item.labels}
+def _classes(items: list[Item]) -> list[str]:
+    names = {label.name: None for item in items for label in item.labels}
+    return list({spelling_key(name): name for name in names}.values())
