@@ -294,9 +294,7 @@ class Teaching:
             self._learner.relearn(task)
 
     def _set_task(self, task: Task) -> None:
-        with self._store.changing() as change:
-            change.add_run(self._run)
-            change.put_task(Task((self._store.task(task.text) or task).text, task.objects))
+        edits.edit_objects(self._store, self._run, lambda _: task.objects)
 
     def _parsed(self, line: str | Answer) -> Answer:
         return parse_answer(line, self.task.objects) if isinstance(line, str) else line
