@@ -107,9 +107,8 @@ class Console:
                 outcome = amended or outcome
         if outcome.example:
             undone = "Back to" if isinstance(self._conversation, Review) else "Undone"
-            say(
-                f"{undone if outcome.reply is Reply.UNDO else 'Saved'}: {outcome.example.describe()}."
-            )
+            verb = undone if outcome.reply is Reply.UNDO else "Saved"
+            say(f"{verb}: {outcome.example.describe()}.")
 
     def _follow_up(self, follow_up: FollowUp) -> Outcome | None:
         """Return the outcome of the person's reply, or None if the answer stays as it is."""

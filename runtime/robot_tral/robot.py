@@ -194,7 +194,7 @@ class Robot:
         self.close()
 
     def _pipeline(self, camera: object, whole_frame: bool, rotate: int) -> Pipeline:
-        """Return the camera's one pipeline, which all its readers share, or without one a new one."""
+        """Return the pipeline that all of a camera's readers share, or a new one if it is None."""
         shared = {} if camera is None else self._pipelines.setdefault(camera, {})
         if (mode := (whole_frame, rotate % 360)) not in shared:
             detector = self._models.detector_for(whole_frame)

@@ -31,7 +31,7 @@ def calibration_error(confidences: Array, is_right: Array) -> float:
 def match_boxes(
     found: Sequence[tuple[str, Sequence[float]]], labelled: Mapping[str, Array]
 ) -> Array:
-    """Return whether each (frame, box), best first, is the first to overlap a labelled box by half."""
+    """Return whether each (frame, box), best first, is the first to match a labelled box."""
     taken: set[tuple[str, int]] = set()
     is_right = np.zeros(len(found), bool)
     for index, (frame, box) in enumerate(found):

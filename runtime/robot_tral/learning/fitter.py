@@ -28,7 +28,7 @@ class Fitter:
         self.store = store
         self.cache = cache
         self.models = models
-        self._progress = progress
+        self.progress = progress
         self._space = f"features {models.identity}"
         self._rows: dict[str, bytes] = {}
         self._embedding = threading.Lock()
@@ -82,7 +82,7 @@ class Fitter:
                 rows = self._embed(list(filter(self._lacks_features, batch)))
                 self.cache.put(self._space, rows)
                 self._rows |= rows
-            self._progress.step("Embedding saved answers", start + len(batch), len(missing))
+            self.progress.step("Embedding saved answers", start + len(batch), len(missing))
         ready = [example for example in examples if example.id in self._rows]
         content = b"".join(self._rows[example.id] for example in ready)
         return ready, np.frombuffer(content, self.models.feature_type)

@@ -52,8 +52,9 @@ class Models:
         return WholeFrameDetector() if whole_frame else self.detector
 
     def load(self, detector: Detector) -> None:
-        for model in (*self.embedders.values(), detector):
-            model.load()
+        detector.load()
+        for embedder in self.embedders.values():
+            embedder.load()
 
     def extract(self, detector: Detector, found: Sequence[tuple[Image.Image, Proposals]]) -> Array:
         """Return a row of features for each box that `detector` found in each picture."""

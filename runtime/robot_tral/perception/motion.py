@@ -104,7 +104,7 @@ class Thumbnail:
 
     @cached_property
     def _bounds(self) -> tuple[Array, Array]:
-        """The lowest and highest levels that each pixel explains, even if the shift is a bit off."""
+        """The lowest and highest levels that each pixel explains, allowing for a rough shift."""
         padded = np.pad(self._coarse, ((1, 1), (1, 1), (0, 0)), "edge")
         height, width = self._coarse.shape[:2]
         near = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]

@@ -112,12 +112,7 @@ class Pipeline:
         shift = before.shift_to(thumbnail) if before and before.size == picture.size else None
         objects = self._detector.detect(picture, prompts)
         tracks = self._tracker.update(objects, None if shift is None else shift * picture.size)
-        # Separate pictures share no features. In a stream, only unchanged pixels do.
-        changed = [
-            row
-            for row, track in enumerate(tracks)
-            if frame.time is None or not track.looks_the_same_in(picture)
-        ]
+        changed = [row for row, track in enumerate(tracks) if not track.looks_the_same_in(picture)]
         embedded = self._models.extract(self._detector, [(picture, objects.take(changed))])
         for index, row in enumerate(changed):
             tracks[row].embedded = Patch(picture, tracks[row].box), embedded[[index]]

@@ -10,6 +10,7 @@ from robot_tral.errors import AnswerError, TaskError
 from robot_tral.tasks.names import ANSWER_KEYS, checked_name, matching_names, tidy
 
 _MAX_LINE_LENGTH = 1000  # Characters. By judgement, far more than a key and a name take.
+_COMMAND = re.compile(r"# ?\d{1,4}\b|/ ?[a-z]+\b", re.IGNORECASE)
 _YES_AND_MORE = re.compile(r"yes[ ,]|y,|y+$", re.IGNORECASE)
 _CORRECTION = re.compile(
     r"^(?:no?, ?|no (?=it's |that's ))?"
@@ -75,6 +76,8 @@ def parse_answer(line: str, names: Iterable[str] = ()) -> Answer:
             # With a comma or colon after it, as in "no, cap" or "x: ray", a key stays a key.
             if name in names or (matching_names(name, names) and not re.match(r"\w+[,:]", name)):
                 return Answer(Reply.NAME, name)
+    if _COMMAND.match(text):
+        raise AnswerError(f"That is a command, which cannot be used here. For a name, type +{text}")
     if _YES_AND_MORE.match(text):
         raise AnswerError("Type y alone if the guess is right, or else the name alone.")
     if corrected.casefold().startswith("not "):

@@ -131,7 +131,7 @@ class CandidatePool:
         examples: Sequence[Example],
         answered: Array,
     ) -> None:
-        """Take in one frame. Objects that re-identify with `examples`, or `answered`, are closed."""
+        """Add a frame, and close what re-identifies with `answered`, the `examples`' features."""
         self._frames += 1
         self.latest = frame, detections
         self._view = None

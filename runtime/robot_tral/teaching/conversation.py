@@ -59,7 +59,7 @@ class Conversation:
             return self._session.handle(command)
 
     def say(self, line: str, question: str | None = None) -> list[Event]:
-        """Carry out any line that a person could type. `question` is the id that it is meant for."""
+        """Carry out any line that a person could type. `question` is the id that it answers."""
         others = len(self.question.others) if self.question else 0
         return self.send(replace(commands.parse_line(line, self.names, others), question=question))
 

@@ -11,7 +11,6 @@ from robot_tral.errors import AnswerError
 from robot_tral.learning.classifier import best_guess
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.heads import HEADS
-from robot_tral.memory import edits
 from robot_tral.memory.store import ForgottenError
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Task
@@ -83,7 +82,8 @@ class _ReviewQuestions:
 
     def _pose(self, doubt: Doubt) -> Turn:
         store = self._fitter.store
-        example = edits.require_stored(store, doubt.example)
+        if (example := store.example(doubt.example.id)) is None:
+            raise ForgottenError(doubt.example)
         task = store.task(example.task)
         if task and doubt.guess not in task.objects:  # It has been renamed or dropped since.
             fresh = (d for d in _cross_validate(self._fitter, task) if d.example.id == example.id)

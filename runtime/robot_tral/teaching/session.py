@@ -9,6 +9,7 @@ from robot_tral.arrays import Array
 from robot_tral.errors import AnswerError, TaskError
 from robot_tral.learning.fitter import Fitter
 from robot_tral.memory import edits
+from robot_tral.memory.store import ForgottenError
 from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.meaning import known_names, save_answer
 from robot_tral.questions.question import Question
@@ -68,6 +69,21 @@ class Session:
         if command.question and not (self.turn and self.turn.question.id == command.question):
             raise AnswerError("That question is no longer open. Answer the latest one.")
         self._questions.follow_memory()
+        try:
+            return self._dispatch(command)
+        except ForgottenError:
+            self._fitter.progress.note("That answer has been forgotten meanwhile. Going on.")
+            self.turn = None
+            return [self._outcome(Answer(Reply.SKIP), None)]
+
+    def names(self) -> tuple[str, ...]:
+        """Return the task's objects as stored now, and then the memory's other classes."""
+        if self._run:
+            return known_names(self._store, self._run.task.text)
+        turn = self.turn or (self._history[-1][0] if self._history else None)
+        return known_names(self._store, turn.example.task if turn else "")
+
+    def _dispatch(self, command: commands.Command) -> list[Event]:
         match command:
             case commands.Respond(answer):
                 return [self._respond(answer)]
@@ -87,13 +103,6 @@ class Session:
             self.turn = self._questions.next_turn(self.asked + 1)
             self.asked += self.turn is not None
         return [self.turn.question] if self.turn else []
-
-    def names(self) -> tuple[str, ...]:
-        """Return the task's objects as stored now, and then the memory's other classes."""
-        if self._run:
-            return known_names(self._store, self._run.task.text)
-        turn = self.turn or (self._history[-1][0] if self._history else None)
-        return known_names(self._store, turn.example.task if turn else "")
 
     def _respond(self, answer: Answer) -> Outcome:
         if answer.reply in (Reply.UNDO, Reply.QUIT):
@@ -118,7 +127,10 @@ class Session:
                 "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
             )
         turn = self._open_turn()
-        kept = edits.confirm(self._store, turn.example)
+        with self._store.changing() as change:
+            if (stored := self._store.example(turn.example.id)) is None:
+                raise ForgottenError(turn.example)
+            change.put_example(kept := replace(stored, reviewed=True, revision=stored.revision + 1))
         self._history.append((turn, kept))
         self.turn = None
         return Outcome(Reply.NAME, kept, self._store.answer_count())
@@ -156,14 +168,14 @@ class Session:
     def _undo(self) -> Example | None:
         """Take back this session's last answer or skip, or else the task's last saved answer."""
         turn, example = self._history[-1] if self._history else (None, self._last_saved())
+        identifier = turn.example.id if turn else example.id if example else ""
         if example and self._run:
             edits.undo(self._store, self._fitter.cache, example)
         elif example and turn:
-            example = turn.example
-            edits.restore(self._store, example)
+            example = edits.restore(self._store, turn.example)
         del self._history[-1:]
         self._questions.follow_memory()
-        self._questions.reopen(turn, turn.example.id if turn else example.id if example else "")
+        self._questions.reopen(turn, identifier)
         return example
 
     def _last_saved(self) -> Example:
@@ -191,8 +203,6 @@ class Session:
                 said = (question.kind, question.text, question.guess, answer.line)
                 seconds = time.monotonic() - turn.began
                 change.log(Exchange(asked.run, asked.id, *said, asked.asked_at, seconds))
-            elif should_save:
-                edits.require_stored(self._store, asked)
             if not should_save:
                 return None
             change.put_picture(question.jpeg)
