@@ -17,7 +17,7 @@ from pathlib import Path
 from PIL import Image
 
 from robot_tral import Robot
-from robot_tral.evaluation.reader import Seen, read_reference
+from robot_tral.evaluation.shapes.reader import Seen, read_reference
 from robot_tral.questions.context import Scene, Thing
 from teacher import label_at, read_boxes
 

@@ -27,7 +27,8 @@ from robot_tral.boxes import iou
 from robot_tral.engines.loader import Engines
 from robot_tral.evaluation import metrics
 from robot_tral.perception.embedder import to_pixels
-from robot_tral.perception.models import ImageModels, detector_logits
+from robot_tral.perception.owlvit import OwlVit
+from robot_tral.perception.texts import Texts
 from robot_tral.sources.pictures import read_frames
 from stock_clip import preprocess
 from teacher import ROBOT_TRAL, read_boxes, teach
@@ -153,11 +154,13 @@ def detector(data):
     (names,) = json.loads((data / "many-homes/tasks.json").read_text())
     pipeline = transformers.pipeline("zero-shot-object-detection", DETECTOR)
     processor, engines = transformers.OwlViTProcessor.from_pretrained(DETECTOR), Engines()
-    models, queries = ImageModels(engines, 512), engines.text_tower("detector").embed(names)
+    detector = OwlVit(engines, Texts.from_bundle(engines, fetch=None))
+    queries = engines.text_tower("detector").embed(names)
 
     def ours(path):
-        found = models.propose(Image.open(path).convert("RGB"))
-        return found.boxes, detector_logits(found.embeddings, found.scaling, queries)
+        found = detector.propose(Image.open(path).convert("RGB"))
+        scale, bias = np.hsplit(found.state, 2)
+        return found.boxes, found.embeddings @ queries.T * scale + bias
 
     def in_one_pass(path):
         picture = Image.open(path).convert("RGB")

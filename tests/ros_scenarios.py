@@ -9,7 +9,8 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import rclpy
@@ -164,6 +165,22 @@ def compressed_and_sideways(rig):
     with node(*lesson, "--topic", "/cam/compressed", "--rotate", "90", "--ros-args"):
         x1, y1, x2, y2 = box_of(by_name(rig.next_detections())["bowl"])
         assert name_at((640 - y2, x1, 640 - y1, x2)) == "bowl"
+
+
+def disk_fills(rig):
+    memory = Path(os.environ["ROBOT_TRAL_MEMORY"])
+    cache = (memory / "cache.sqlite").read_bytes()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", memory], check=True)
+    (memory / "cache.sqlite").write_bytes(cache)
+    rig.film({"/image": image(np.asarray(TABLE), "rgb8")}, QoSProfile(depth=5))
+    with node("--task", "t", "--objects", "bowl", "--ros-args"):
+        question = wait_until(lambda: rig.events("question"))[0]
+        with suppress(OSError):
+            (memory / "filler").write_bytes(bytes(20 << 20))
+        rig.say("answer", json.dumps({"question": question.get("id"), "answer": "y"}))
+        assert "space" in wait_until(lambda: rig.events("error"))[0]["message"]
+        assert wait_until(lambda: rig.events("done"))[0]["answers"] == 0
+        rig.next_detections(lambda found: "bowl" in found)
 
 
 def as_a_source(rig):

@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from robot_tral import Box, Depth, Feed, Progress, SourceError
-from robot_tral.perception.models import ImageModels
+from robot_tral.perception.owlvit import OwlVit
 from robot_tral.sources import open_source
 from support import BOXES, ROOT, call, events, name_at, write_video
 
 
 @pytest.fixture
 def detections(monkeypatch):
-    calls, propose = [], ImageModels.propose
-    monkeypatch.setattr(ImageModels, "propose", lambda *args: calls.append(1) or propose(*args))
+    calls, propose = [], OwlVit.propose
+    monkeypatch.setattr(OwlVit, "propose", lambda *args: calls.append(1) or propose(*args))
     return calls
 
 

@@ -12,9 +12,9 @@ from PIL import Image
 
 from context_questions import on_labelled_boxes
 from robot_tral import AnswerError
-from robot_tral.evaluation.reader import Seen, read_reference
 from robot_tral.evaluation.shapes import person
 from robot_tral.evaluation.shapes.asking import least_questions
+from robot_tral.evaluation.shapes.reader import Seen, read_reference
 from robot_tral.evaluation.shapes.world import Shape, World, random_world
 from robot_tral.questions.context import Scene, Thing, unambiguity, utility
 from support import BOXES, BREAKFAST, events, name_at, with_two_mugs

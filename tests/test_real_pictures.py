@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from end_to_end import scenes
-from mending import laboratory, review_recall
+from review_and_retention import recorder_of, review_recall
 from robot_tral.evaluation import evaluate, load_dataset
 from teacher import label_at, read_boxes, teach
 
@@ -17,7 +17,8 @@ def test_groceries(models, data):
     assert results.mean("naming", 50) >= 0.87
     assert results.mean("open", 50) >= 0.78  # A pool of 700 gives 3 points less than all of it.
     assert results.mean("calibration_error", 50) <= 0.05
-    assert review_recall(laboratory(data / "groceries", limit=700), seeds=1) >= 0.8
+    with recorder_of(data / "groceries", limit=700) as recorder:
+        assert review_recall(recorder, seeds=1) >= 0.8
 
 
 def test_one_home(models, data, memory):

@@ -38,7 +38,7 @@ def install_ros(folder):
 def in_ros(request, offline):
     require(all(map(shutil.which, ("cmake", "g++", "ip"))), "needs cmake, g++ and iproute2")
     folder = made_once(request, "ros", install_ros)
-    with_loopback = (*offline, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", "env")
+    with_loopback = (*offline, "--mount", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", "env")
     settings = (
         f"LD_LIBRARY_PATH={folder}/lib",
         f"ROS_LOG_DIR={folder}/log",
@@ -48,7 +48,9 @@ def in_ros(request, offline):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("scenario", ["teach_and_find", "compressed_and_sideways", "as_a_source"])
+@pytest.mark.parametrize(
+    "scenario", ["teach_and_find", "compressed_and_sideways", "disk_fills", "as_a_source"]
+)
 def test_scenario(models, in_ros, scenario):
     assert call(*in_ros, scenario, timeout=400).endswith("passed\n")
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from robot_tral import AnswerError, Robot, TaskError, Verdict
-from robot_tral.perception.models import ImageModels
+from robot_tral.perception.models import Models
 from support import BOXES, BREAKFAST, linked_copy, name_at, with_two_mugs
 
 
@@ -49,11 +49,9 @@ def test_each_object_is_asked_about_once_and_then_found(robot, table):
 
 
 def test_a_moving_view_is_followed(robot, monkeypatch):
-    embedded, embed = [], ImageModels.embed_boxes
+    embedded, extract = [], Models.extract
     monkeypatch.setattr(
-        ImageModels,
-        "embed_boxes",
-        lambda *args: embedded.append(len(args[2].boxes)) or embed(*args),
+        Models, "extract", lambda *args: embedded.append(len(rows := extract(*args))) or rows
     )
     assert len(teach(robot, lambda _: "s", source="demo")) == 8
     assert sum(embedded) < 0.6 * 7 * len(embedded)

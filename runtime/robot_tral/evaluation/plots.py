@@ -22,7 +22,7 @@ def require_plotting() -> None:
 
 
 def plot_curves(results: Results, path: Path, metrics: Sequence[str] = tuple(TITLES)) -> None:
-    """A panel for each metric, with 95% bands and the reference lines."""
+    """Save a panel for each metric, with 95% bands and the reference lines."""
     require_plotting()
     from matplotlib.figure import Figure
 

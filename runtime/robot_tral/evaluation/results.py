@@ -60,30 +60,17 @@ class Results:
         for (strategy, head, budget, metric), by_seed in groups.items():
             values = [fmean(tasks) for tasks in by_seed.values()]
             first = firsts.setdefault((head, budget, metric), values)
-            gaps = (
-                [a - b for a, b in zip(values, first, strict=True)]
-                if head and first is not values
-                else []
-            )
-            difference = fmean(gaps) if gaps else None
-            means.append(
-                Mean(
-                    strategy,
-                    head,
-                    budget,
-                    metric,
-                    fmean(values),
-                    interval(values),
-                    difference,
-                    interval(gaps),
-                )
-            )
+            is_compared = head and first is not values
+            gaps = [a - b for a, b in zip(values, first, strict=True)] if is_compared else []
+            own = fmean(values), interval(values)
+            paired = fmean(gaps) if gaps else None, interval(gaps)
+            means.append(Mean(strategy, head, budget, metric, *own, *paired))
         return means
 
     def mean(
         self, metric: str, budget: int | None, strategy: str = "default", head: str = "default"
     ) -> float:
-        """For a reference line, give its name as `strategy`, with None and "" for the others."""
+        """Return one mean. A reference line is a `strategy` with the budget None and no head."""
         means = {(m.strategy, m.head, m.budget, m.metric): m.mean for m in self.means()}
         return means[strategy, head, budget, metric]
 

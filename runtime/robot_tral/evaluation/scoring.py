@@ -20,7 +20,7 @@ def score(classifier: Classifier, recorder: Recorder) -> Scores:
     test = recorder.record(recorder.dataset.test, classifier.prompts)
     teacher = SimulatedTeacher(classifier.task.objects)
     features, truth = labelled_features(test, teacher, recorder)
-    probabilities = classifier.predict(classifier.project(features))
+    probabilities = classifier.predict_for_report(classifier.project(features))
     if recorder.dataset.has_boxes:
         return _score_scenes(test, teacher, truth, probabilities)
     classes = len(classifier.task.objects)

@@ -30,7 +30,7 @@ class Network:
 
     def __init__(self, trainer: Trainer, pictures: Sequence[Recorded]) -> None:
         self._trainer = trainer
-        self._files = {_key(each.detections[0].features[0]): each.item.picture for each in pictures}
+        self._files = {_key(d.features[0]): p.item.picture for p in pictures for d in p.detections}
         self._predictor: Predictor | None = None
         self._last: tuple[Points, Array] | None = None
         network = self

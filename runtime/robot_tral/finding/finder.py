@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -62,14 +63,15 @@ class Finder:
             fitted = self._current()
             prompts = fitted.classifier.prompts
             found = [(frame.picture, detector.detect(frame.picture, prompts)) for frame in batch]
-            features = models.extract(detector, found)
+            features = iter(models.extract(detector, found)[:, None])
             detections = [
-                Detection(new_track_id(), Box(0, 0, *frame.size), features[[row]], True)
-                for row, frame in enumerate(batch)
+                [Detection(new_track_id(), Box(0, 0, *frame.size), next(features), True)]
+                if len(proposals.boxes)
+                else []
+                for frame, (_, proposals) in zip(batch, found, strict=True)
             ]
-            self._predict(fitted, detections)
-            for frame, detection in zip(batch, detections, strict=True):
-                yield self._result(fitted, frame, [detection])
+            self._predict(fitted, list(chain(*detections)))
+            yield from map(partial(self._result, fitted), batch, detections)
 
     def _predict(self, fitted: FittedSearch, detections: Sequence[Detection]) -> None:
         """Store each track's features, probabilities and words, reusing those that still hold."""
@@ -78,7 +80,7 @@ class Finder:
         if new:
             features = concatenate([detection.features for detection in new])
             boxes = [detection.box for detection in new]
-            rows = fitted.classifier.predict(fitted.classifier.project(features))
+            rows = fitted.classifier.predict_for_report(fitted.classifier.project(features))
             words = (fitted.lexicon.words_for(kind, features, boxes) for kind in FEATURE_KINDS)
             for detection, row, *own in zip(new, rows, *words, strict=True):
                 kept[detection.track] = detection.features, row, own

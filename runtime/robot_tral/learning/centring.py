@@ -40,6 +40,8 @@ class Centring:
             for name in (*embedder_names(seen), "detector")
         }
         self._neighbours = self._centre(groups[0])
+        self.strength = 1 - CENTRING.shrinkage / counts[:, 0]
+        """The fraction of the mean that is removed, for whole frames and for boxes."""
 
     def transform(self, features: Array) -> tuple[Array, Array]:
         """Return joint unit vectors to compare objects by, and CLIP's to compare with text."""

@@ -74,6 +74,10 @@ class Classifier(ABC):
     def predict(self, points: Points) -> Array:
         """Return (n, objects + 1) probabilities, of which the last is for anything else."""
 
+    def predict_for_report(self, points: Points) -> Array:
+        """Return `predict`, made cautious: a question may follow a hunch, but a report may not."""
+        return self.predict(points)
+
     @cached_property
     def prompts(self) -> Prompts:
         """What the detector should look for: the task's names, and their examples with a box."""

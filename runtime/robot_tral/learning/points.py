@@ -92,3 +92,8 @@ class Points:
 
 def kernel(cosines: Array) -> Array:
     return np.asarray(np.exp(KERNEL_SHARPNESS * (cosines - 1)))
+
+
+def cosine_distance(kernels: Array) -> Array:
+    """Return 1 - cosine, from the kernel's values."""
+    return np.asarray(-np.log(kernels) / KERNEL_SHARPNESS)

@@ -35,7 +35,7 @@ class Projection:
         self.objects = objects
         self.texts = TaskTexts(models.texts, objects)
         self._detector = models.detector
-        self._centring = Centring(seen)
+        self.centring = Centring(seen)
 
     def __call__(self, features: Array) -> Points:
         starts = range(0, max(len(features), 1), CHUNK)
@@ -43,7 +43,7 @@ class Projection:
         return Points.concatenate(features, parts)
 
     def _project(self, features: Array) -> Points:
-        joint, clip = self._centring.transform(features)
+        joint, clip = self.centring.transform(features)
         everyday = (clip @ self.texts.all.clip_vocabulary.T)[:, self.texts.is_other]
         other = log_sum_exp(PRIOR.clip_scale * everyday) - PRIOR.task_advantage
         return Points(

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
+from robot_tral.perception.blank import is_blank
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Detector(Protocol):
 
 
 class WholeFrameDetector:
-    """Returns the whole frame as its one box, and runs no model."""
+    """Returns the whole frame as its one box, or none if it is blank. It runs no model."""
 
     width = 0
     state_width = 0
@@ -72,7 +73,8 @@ class WholeFrameDetector:
         """There is no model to load."""
 
     def detect(self, picture: Image.Image, prompts: Prompts) -> Proposals:
-        return self.describe(picture, np.array([[0, 0, *picture.size]], float))
+        whole = np.array([[0, 0, *picture.size]], float)
+        return self.describe(picture, whole[:0] if is_blank(picture) else whole)
 
     def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
         return Proposals(boxes, np.zeros((len(boxes), 0)), np.zeros((len(boxes), 0)))

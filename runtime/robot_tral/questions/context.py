@@ -7,8 +7,9 @@ The robot and the simulator of that paper's experiment both use this. Sets of th
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations, product
+from operator import and_
 from typing import Literal, NamedTuple
 
 _REGIONS = (
@@ -31,22 +32,28 @@ _EDGES = {
 }
 _ORDINALS = ("second", "third", "fourth")
 
-# People do not judge places more finely than this share of the scene, or sizes than this ratio.
-_MARGIN = 0.02
-_RATIO = 1.3
-# Small objects side by side can be ordered more finely.
-_MARGIN_OF_SIZE = 0.15
-_GRID = 0.05
-_MOST_ANCHORS = 3
-_MOST_CLUES = 3
-
 Slot = Literal["rank", "colour", "shape", "order", "relation", "region"]
+
+
+@dataclass(frozen=True)
+class WordingSettings:
+    """How finely people judge a scene, and how much they can follow. Chosen by judgement."""
+
+    margin: float = 0.02  # Positions within this fraction of the scene count as level.
+    size_margin: float = 0.15  # Or within this fraction of the objects' size, if that is less.
+    ratio: float = 1.3  # Sizes and distances within this ratio count as equal.
+    grid: float = 0.05  # The spacing of the points that may be named, as a fraction of the scene.
+    max_anchors: int = 3  # The nearest known objects that may be referred to.
+    max_clues: int = 3  # In one question.
+
+
+WORDS = WordingSettings()
 
 
 @dataclass(frozen=True)
 class Thing:
     box: tuple[float, float, float, float]
-    """In shares of the scene's width and height."""
+    """In fractions of the scene's width and height."""
     label: str | None = None
     """Set when it is known, and may serve as an anchor."""
     colour: str | None = None
@@ -99,12 +106,12 @@ class Reference(NamedTuple):
 
 
 def unambiguity(fits: int) -> float:
-    """The chi-square density with two degrees of freedom, scaled to 1 where one object fits."""
+    """Return the chi-square density with two degrees of freedom, scaled to 1 for one fit."""
     return math.exp(-(fits - 1) / 2)
 
 
 def utility(gain: float, reference: Reference) -> tuple[float, float]:
-    """Information gain times unambiguity, and then the least confusion."""
+    """Return a sort key: information gain times unambiguity, and then the least confusion."""
     return gain * unambiguity(reference.fits), -reference.confusion
 
 
@@ -115,14 +122,15 @@ def with_article(label: str) -> str:
 class Scene:
     def __init__(self, things: Sequence[Thing], aspect: float = 1) -> None:
         """`aspect` is the width over the height."""
-        self.things, self._scale = things, (aspect, 1)
+        self.things = things
+        self._scale = (aspect, 1)
 
     def references(self, subject: int) -> list[Reference]:
-        """The paper's candidates: every mix of local context, global context and features."""
+        """Return the paper's candidates: every mix of local and global context and features."""
         return list(self._mixes(self._clues(subject)))
 
     def clearest(self, subject: int) -> Reference:
-        """The least context that singles it out, or else the context that comes closest."""
+        """Return the simplest reference that fits it alone, or else the one that fits fewest."""
         clues = [*self._clues(subject), *self._broad_regions(subject)]
         options = [*self._mixes([*clues, *self._extremes(subject)]), *self._counted(subject, clues)]
         anything = Reference((), max(len(self.things), 2), math.inf)
@@ -131,7 +139,7 @@ class Scene:
         )
 
     def _mixes(self, clues: Sequence[Clue]) -> Iterator[Reference]:
-        for count in range(1, _MOST_CLUES + 1):
+        for count in range(1, WORDS.max_clues + 1):
             for mix in combinations(clues, count):
                 sorts = {
                     c.words.removeprefix("just ") if c.slot == "relation" else c.slot for c in mix
@@ -150,7 +158,7 @@ class Scene:
         ]
 
     def _region(self, subject: int) -> Iterator[Clue]:
-        cells = [[_thirds(place) for place in thing.centre] for thing in self.things]
+        cells = [[_thirds(at) for at in thing.centre] for thing in self.things]
         columns, rows = cells[subject]
         if len(columns) == len(rows) == 1:
             fitting = (i for i, (x, y) in enumerate(cells) if columns <= x and rows <= y)
@@ -160,26 +168,32 @@ class Scene:
             yield Clue("region", words, _mask(fitting), 1.1, False, _mask(unsure))
 
     def _relations(self, subject: int) -> Iterator[Clue]:
-        labels, places = [t.label for t in self.things], [t.centre for t in self.things]
+        labels = [thing.label for thing in self.things]
+        centres = [thing.centre for thing in self.things]
         anchors = [
             index
             for index, label in enumerate(labels)
             if label and index != subject and labels.count(label) == 1
         ]
-        anchors.sort(key=lambda anchor: self._distance(places[subject], places[anchor]))
-        for anchor in anchors[:_MOST_ANCHORS]:
-            centre, reach = places[anchor], self._distance(places[subject], places[anchor])
+        anchors.sort(key=lambda anchor: self._distance(centres[subject], centres[anchor]))
+        for anchor in anchors[: WORDS.max_anchors]:
+            centre = centres[anchor]
+            reach = self._distance(centres[subject], centre)
             for relation, (axis, sign) in _RELATIONS.items():
                 along = [sign * (thing.centre[axis] - centre[axis]) for thing in self.things]
                 half = abs(self.things[anchor].box[axis] - centre[axis])
                 is_mainly = along[subject] * self._scale[axis] > reach / math.sqrt(2)
-                if is_mainly and along[subject] > max(half, _MARGIN):
-                    beyond = [i for i, gap in enumerate(along) if gap > -_MARGIN and i != anchor]
+                if is_mainly and along[subject] > max(half, WORDS.margin):
+                    beyond = [
+                        i for i, gap in enumerate(along) if gap > -WORDS.margin and i != anchor
+                    ]
                     near = (
-                        i for i in beyond if self._distance(places[i], centre) <= _RATIO * reach
+                        i
+                        for i in beyond
+                        if self._distance(centres[i], centre) <= WORDS.ratio * reach
                     )
                     words = f"{relation} {with_article(labels[anchor] or '')}"
-                    unsure = _mask(i for i in beyond if along[i] <= max(half, _MARGIN))
+                    unsure = _mask(i for i in beyond if along[i] <= max(half, WORDS.margin))
                     yield Clue("relation", words, _mask(beyond), 1, False, unsure)
                     if reach < 0.5:
                         yield Clue("relation", f"just {words}", _mask(near), 1.3, True)
@@ -191,57 +205,68 @@ class Scene:
         yield from self._sizes(subject)
 
     def _sizes(self, subject: int) -> Iterator[Clue]:
-        own, areas = self.things[subject].area, list(enumerate(t.area for t in self.things))
-        yield Clue("rank", "largest", _mask(i for i, a in areas if a * _RATIO >= own), 1.6, True)
-        yield Clue("rank", "smallest", _mask(i for i, a in areas if a <= own * _RATIO), 1.7, True)
+        own = self.things[subject].area
+        areas = list(enumerate(thing.area for thing in self.things))
+        yield Clue(
+            "rank", "largest", _mask(i for i, a in areas if a * WORDS.ratio >= own), 1.6, True
+        )
+        yield Clue(
+            "rank", "smallest", _mask(i for i, a in areas if a <= own * WORDS.ratio), 1.7, True
+        )
 
     def _broad_regions(self, subject: int) -> Iterator[Clue]:
-        """For a subject on the border between two of the nine."""
+        """Yield halves and the centre, for a subject on the border between two ninths."""
         for edge, (axis, sign, _) in _EDGES.items():
             depths = list(enumerate(sign * (0.5 - thing.centre[axis]) for thing in self.things))
-            if depths[subject][1] > _MARGIN:
-                fitting = _mask(i for i, depth in depths if depth > -_MARGIN)
-                unsure = _mask(i for i, depth in depths if abs(depth) <= _MARGIN)
+            if depths[subject][1] > WORDS.margin:
+                fitting = _mask(i for i, depth in depths if depth > -WORDS.margin)
+                unsure = _mask(i for i, depth in depths if abs(depth) <= WORDS.margin)
                 yield Clue(
                     "region", f"in the {edge} half of the scene", fitting, 1.2, False, unsure
                 )
         gaps = [self._distance(thing.centre, (0.5, 0.5)) for thing in self.things]
-        near = _mask(i for i, gap in enumerate(gaps) if gap <= _RATIO * gaps[subject])
+        near = _mask(i for i, gap in enumerate(gaps) if gap <= WORDS.ratio * gaps[subject])
         yield Clue("region", "nearest to the centre of the scene", near, 1.8, True)
 
     def _spots(self, subject: int) -> Iterator[Reference]:
-        """The last resort in clutter: a point of a coarse grid, on or beside the subject."""
-        centre, sizes = self.things[subject].centre, list(self._sizes(subject))
-        lines = ({math.floor(at / _GRID) * _GRID, math.ceil(at / _GRID) * _GRID} for at in centre)
+        """Yield points of a coarse grid on or beside the subject, the last resort in clutter."""
+        centre = self.things[subject].centre
+        sizes = list(self._sizes(subject))
+        lines = (
+            {math.floor(at / WORDS.grid) * WORDS.grid, math.ceil(at / WORDS.grid) * WORDS.grid}
+            for at in centre
+        )
         for x, y in product(*map(sorted, lines)):
             point = f"a point {x:.0%} from the left and {y:.0%} from the top of the scene"
             gaps = [self._distance(thing.centre, (x, y)) for thing in self.things]
-            near = _mask(i for i, gap in enumerate(gaps) if gap <= _RATIO * gaps[subject])
+            near = _mask(i for i, gap in enumerate(gaps) if gap <= WORDS.ratio * gaps[subject])
             yield _joined(Clue("region", f"nearest to {point}", near, 4 + gaps[subject]))
             if self.things[subject].covers(x, y, 0):
                 over = _mask(
-                    i for i, thing in enumerate(self.things) if thing.covers(x, y, _MARGIN)
+                    i for i, thing in enumerate(self.things) if thing.covers(x, y, WORDS.margin)
                 )
                 yield from (_joined(size, Clue("region", f"at {point}", over, 4)) for size in sizes)
 
     def _counted(self, subject: int, clues: Sequence[Clue]) -> Iterator[Reference]:
-        """Such as "the third object from the left", among all or among those in one place."""
+        """Yield counts such as "the third object from the left", overall or within a region."""
         places = (clue for clue in clues if clue.slot in ("region", "relation") and not clue.picks)
         orders = {edge: self._ahead_and_level(subject, *way[:2]) for edge, way in _EDGES.items()}
         for within in ((), *((clue,) for clue in places)):
             among, unsure = (within[0].fitting, within[0].unsure) if within else (-1, 0)
             for edge, masks in orders.items():
                 ahead, level = (mask & among for mask in masks)
-                if 0 < (place := ahead.bit_count()) <= len(_ORDINALS) and not ahead & unsure:
-                    rank = Clue("rank", _ORDINALS[place - 1], level, 1.5 + place / 2)
+                if 0 < (count := ahead.bit_count()) <= len(_ORDINALS) and not ahead & unsure:
+                    rank = Clue("rank", _ORDINALS[count - 1], level, 1.5 + count / 2)
                     yield _joined(rank, Clue("order", f"from the {edge}", level), *within)
 
     def _ahead_and_level(self, subject: int, axis: int, sign: int) -> tuple[int, int]:
-        own, ahead, level = self.things[subject], 0, 0
+        """Return masks of the things before the subject along an axis, and level with it."""
+        own = self.things[subject]
+        ahead = level = 0
         for index, thing in enumerate(self.things):
             gap = sign * (thing.centre[axis] - own.centre[axis])
             extent = min(each.box[axis + 2] - each.box[axis] for each in (own, thing))
-            if abs(gap) <= min(_MARGIN, _MARGIN_OF_SIZE * extent):
+            if abs(gap) <= min(WORDS.margin, WORDS.size_margin * extent):
                 level |= 1 << index
             elif gap < 0:
                 ahead |= 1 << index
@@ -252,14 +277,12 @@ class Scene:
 
 
 def _joined(*clues: Clue) -> Reference:
-    fitting, confusion = -1, 0.0
-    for clue in clues:
-        fitting, confusion = fitting & clue.fitting, confusion + clue.confusion
-    return Reference(clues, fitting.bit_count(), confusion)
+    fitting = reduce(and_, (clue.fitting for clue in clues))
+    return Reference(clues, fitting.bit_count(), sum(clue.confusion for clue in clues))
 
 
-def _thirds(place: float) -> set[int]:
-    return {min(max(int(3 * (place + slack)), 0), 2) for slack in (-_MARGIN, _MARGIN)}
+def _thirds(position: float) -> set[int]:
+    return {min(max(int(3 * (position + slack)), 0), 2) for slack in (-WORDS.margin, WORDS.margin)}
 
 
 def _mask(indices: Iterable[int]) -> int:

@@ -58,9 +58,8 @@ def candidates(world: World, known: frozenset[str]) -> Iterator[Candidate]:
             "shape": frozenset([shape.shape]),
         }
         references = scene.references(index)
-        if all(
-            reference.fits > 1 for reference in references
-        ):  # Or a scene could never be learned.
+        if all(reference.fits > 1 for reference in references):
+            # Without this, some scenes could never be learned.
             references.append(scene.clearest(index))
         for kind, taught in asked.items():
             if not taught <= known:
@@ -71,8 +70,9 @@ def candidates(world: World, known: frozenset[str]) -> Iterator[Candidate]:
 
 @lru_cache(maxsize=1024)
 def least_questions(world: World, known: frozenset[str]) -> int:
-    """An answer teaches at most a colour and a shape, so this is the size of a least edge cover:
-    the unknown features, less a largest matching of unknown colours to unknown shapes.
+    """Return the fewest questions that could teach all unknown features.
+
+    An answer teaches at most a colour and a shape, so this is the size of a minimum edge cover.
     """
     edges = [shape for shape in world.objects if known.isdisjoint(shape.features)]
     colour_of: dict[str, str] = {}

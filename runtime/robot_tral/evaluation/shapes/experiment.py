@@ -10,7 +10,7 @@ from robot_tral.evaluation.shapes.asking import STRATEGIES, candidates, least_qu
 from robot_tral.evaluation.shapes.world import World, random_world
 from robot_tral.progress import Progress
 
-MAX_SCENES = 10_000
+MAX_SCENES = 10_000  # Far more than a mean needs.
 LOWER_BOUND = "lower-bound"
 
 
@@ -33,12 +33,13 @@ class ShapesResults:
         return counts | {LOWER_BOUND: [least_questions(w, w.known) for w in self.worlds]}
 
     def questions(self) -> dict[str, float]:
-        """The mean number of questions to full knowledge."""
+        """Return the mean number of questions to full knowledge."""
         return {name: fmean(counts) for name, counts in self.counts().items()}
 
     def ratios(self) -> dict[str, tuple[float, float]]:
-        """Questions over those of `utility`, scene by scene: the mean and standard deviation."""
-        counts, spreads = self.counts(), {}
+        """Return the mean and deviation of each strategy's questions over those of `utility`."""
+        counts = self.counts()
+        spreads = {}
         for name, own in counts.items():
             ratios = [max(a, 1) / max(b, 1) for a, b in zip(own, counts["utility"], strict=True)]
             spreads[name] = fmean(ratios), stdev(ratios) if len(ratios) > 1 else 0
@@ -61,8 +62,9 @@ def evaluate_shapes(
 
 
 def _dialogue(world: World, strategy: str, random: Random) -> list[Exchange]:
-    """A question that failed counts, and is not asked again."""
-    known, rank = world.known, STRATEGIES[strategy]
+    """Return the exchanges up to full knowledge. A failed question counts, but only once."""
+    known = world.known
+    rank = STRATEGIES[strategy]
     dialogue: list[Exchange] = []
     while known != world.features:
         options = sorted(candidates(world, known), key=lambda c: (rank(*c), random.random()))

@@ -43,7 +43,8 @@ def plot_shapes(results: ShapesResults, folder: Path) -> None:
     require_plotting()
     from matplotlib.figure import Figure
 
-    world, figure = results.worlds[0], Figure(figsize=(4.4, 4.4), layout="constrained")
+    world = results.worlds[0]
+    figure = Figure(figsize=(4.4, 4.4), layout="constrained")
     panel = figure.subplots()
     for shape in world.objects:
         panel.fill(*(_OUTLINES[shape.shape] * RADIUS + (shape.x, shape.y)).T, color=shape.colour)
@@ -53,7 +54,8 @@ def plot_shapes(results: ShapesResults, folder: Path) -> None:
     figure.savefig(folder / "scene.png", dpi=100)
 
     figure = Figure(figsize=(6, 4.4), layout="constrained")
-    panel, longest = figure.subplots(), max(map(max, results.counts().values()))
+    panel = figure.subplots()
+    longest = max(map(max, results.counts().values()))
     start = np.mean([len(world.known) / len(world.features) for world in results.worlds])
     for name, dialogues in results.dialogues.items():
         shares = [[e.knowledge for e in d] + [1] * (longest - len(d)) for d in dialogues]

@@ -2,12 +2,12 @@
 
 import re
 
-from robot_tral.evaluation.reader import Seen, read_reference
+from robot_tral.evaluation.shapes.reader import Seen, read_reference
 from robot_tral.evaluation.shapes.world import World
 
 
 def answer(question: str, world: World) -> str | None:
-    """None when the words fit several objects that would get different answers."""
+    """Return the answer, or None if the words fit objects that would get different ones."""
     asked = re.fullmatch(r"What (colour |shape |)is (.*)\?", question)
     assert asked is not None
     seen = [Seen(shape.box, shape.label, shape.features) for shape in world.objects]

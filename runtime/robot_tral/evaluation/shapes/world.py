@@ -9,9 +9,9 @@ SHAPES = (
     *("circle", "oval", "triangle", "square", "rectangle", "diamond", "pentagon", "hexagon"),
     *("octagon", "trapezoid", "parallelogram", "star", "heart", "cross", "arrow"),
 )
-RADIUS = 0.045
-_OBJECTS = (10, 20)
-_KNOWN = (2, 4)
+RADIUS = 0.045  # As a fraction of the scene, so that twenty objects fit without touching.
+_OBJECTS = (10, 20)  # The fewest and most in a scene, as docs/questions.md describes.
+_KNOWN = (2, 4)  # The same for those known at the start.
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def random_world(random: Random) -> World:
     objects: list[Shape] = []
     count = random.randint(*_OBJECTS)
     while len(objects) < count:
-        place = [random.uniform(RADIUS, 1 - RADIUS) for _ in "xy"]
-        if all(math.dist(place, (other.x, other.y)) > 3 * RADIUS for other in objects):
-            objects.append(Shape(random.choice(COLOURS), random.choice(SHAPES), *place))
+        centre = [random.uniform(RADIUS, 1 - RADIUS) for _ in "xy"]
+        if all(math.dist(centre, (other.x, other.y)) > 3 * RADIUS for other in objects):
+            objects.append(Shape(random.choice(COLOURS), random.choice(SHAPES), *centre))
     known = objects[: random.randint(*_KNOWN)]
     return World(tuple(objects), frozenset(word for shape in known for word in shape.features))

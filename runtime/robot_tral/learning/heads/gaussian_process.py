@@ -1,12 +1,14 @@
 """The default head: the prior from text, corrected by a Gaussian process on the answers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from robot_tral.arrays import Array, softmax, unit
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weights
+from robot_tral.learning.open_set import OpenSetLimit
 from robot_tral.learning.points import Points, kernel
 from robot_tral.learning.prior import prior_logits
 from robot_tral.tasks.names import task_key
@@ -32,6 +34,24 @@ PROCESS = ProcessSettings()
 
 class GaussianProcessHead(Classifier):
     def predict(self, points: Points) -> Array:
+        return softmax(self._logits(points))
+
+    def predict_for_report(self, points: Points) -> Array:
+        """Return `predict` within the open-set limit, as examples lift their class everywhere."""
+        logits = self._logits(points)
+        if self._limit.weight:
+            by_name = self._prior(points)[:, :-1]
+            ceilings = self._limit.ceilings(points, by_name, self._is_doubted[:-1])
+            best = np.arange(len(logits)), logits[:, :-1].argmax(axis=1)
+            excess = logits[best] - logits[:, -1] - ceilings[best]
+            logits[:, -1] += self._limit.weight * np.maximum(excess, 0)
+        return softmax(logits)
+
+    @cached_property
+    def _limit(self) -> OpenSetLimit:
+        return OpenSetLimit(self)
+
+    def _logits(self, points: Points) -> Array:
         rows = self.kernel_rows(points)
         weights = _deviations(self.known)[self.basis] * self._weights
         local = np.zeros((weights.shape[1], len(points.features)), np.float32)
@@ -41,7 +61,7 @@ class GaussianProcessHead(Classifier):
         bias = PROCESS.bias_variance * self._weights.sum(axis=0)
         correction = _deviations(points) * local.T + bias
         correction[:, -1] -= self._label_shift
-        return softmax((self._prior(points) + correction).astype(float))
+        return np.asarray(self._prior(points) + correction, float)
 
     def _fit(self) -> None:
         everyday = self.texts.all

@@ -21,7 +21,7 @@ _COUNTS = ("first", "second", "third", "fourth")
 @dataclass(frozen=True)
 class Seen:
     box: Sequence[float]
-    """In shares of the scene's width and height."""
+    """In fractions of the scene's width and height."""
     name: str | None = None
     adjectives: Collection[str] = ()
 
@@ -30,17 +30,19 @@ class Seen:
 
 
 def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list[int]:
-    """The indices of all that the words fit."""
+    """Return the indices of all that the words fit."""
     if (phrase := _PHRASE.fullmatch(words)) is None:
         return []
-    fitting, adjectives = list(scene), phrase["adjectives"].split()
+    fitting = list(scene)
+    adjectives = phrase["adjectives"].split()
     order: Callable[[Seen], float] | None = None
-    place = 0
+    rank = 0
     for word in adjectives:
         if word in _FIRST_FROM:
             order = _from_edge(_FIRST_FROM[word])
         elif word in _COUNTS:
-            order, place = _from_edge(phrase["edge"]), _COUNTS.index(word)
+            order = _from_edge(phrase["edge"])
+            rank = _COUNTS.index(word)
         elif word in ("largest", "smallest"):
             order = _by_size(-1 if word == "largest" else 1)
         else:
@@ -61,7 +63,7 @@ def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list
         fitting = [t for t in fitting if sign * (t.middle(axis) - anchors[0].middle(axis)) > 0]
         order = _nearest_to(anchors[0], aspect) if relation[1] else order
     if order:
-        fitting = sorted(fitting, key=order)[place : place + 1]
+        fitting = sorted(fitting, key=order)[rank : rank + 1]
     return [index for index, thing in enumerate(scene) if any(thing is fit for fit in fitting)]
 
 
