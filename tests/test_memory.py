@@ -1,4 +1,4 @@
-"""Mending and sharing a memory, through the commands."""
+"""Correcting and sharing a memory, through the commands."""
 
 import csv
 import io
@@ -161,7 +161,7 @@ def test_order_and_repeats_do_not_matter(lessons, tmp_path_factory, repeats, ord
 
 @pytest.fixture(scope="module")
 def lessons(original, tmp_path_factory):
-    """From three robots that began alike and were then mended differently."""
+    """From three robots that began alike and were then corrected differently."""
     folder = tmp_path_factory.mktemp("lessons")
     for name, old, new in (("a", "bowl", "dish"), ("b", "bowl", "basin"), ("c", "milk", "Juice")):
         with Memory(shutil.copytree(original, folder / f"robot {name}")) as robot:
@@ -277,7 +277,7 @@ def test_what_a_release_stored_opens_whole(models, memory, demo, name, tmp_path)
         assert "apple" in [name_at(found.box) for found in robot.find_in(demo[0], "piece 7")]
 
 
-def test_review_finds_and_mends_the_wrong_answer(robot, crops):
+def test_review_finds_and_corrects_the_wrong_answer(robot, crops):
     teaching = robot.teach("t", objects=BREAKFAST, source=crops, whole_frame=True, budget=20)
     for question in teaching:
         path = Path(question.frame)

@@ -1,7 +1,6 @@
 """One memory beside other users, on bad disks, and after forgetting."""
 
 import hashlib
-import json
 import shutil
 import sqlite3
 import subprocess
@@ -161,10 +160,8 @@ def test_secrets_in_old_frame_names_go_no_further(memory, tmp_path, origin):
     assert "SECRET" not in robot_tral("memory", "list", "--examples").stdout
     robot_tral("memory", "export", tmp_path / "new")
     with zipfile.ZipFile(tmp_path / "new") as archive:
-        frames = {
-            example["frame"] for example in json.loads(archive.read("lesson.json"))["examples"]
-        }
-    assert frames == {"http://example.com#7"}
+        assert b"SECRET" not in archive.read("lesson.json")
+        assert b"#7" in archive.read("lesson.json")
     assert traces(memory, b"SECRET") == []
 
 

@@ -89,7 +89,7 @@ def test_spellings_of_one_name(spellings):
 
 
 def test_different_names_stay_apart():
-    names = ["cap", "cape", "part 1.2", "part 12", "part 7", "part 7s", "茶", "水", "AA", "A"]
+    names = ["cap", "cape", "part 1.2", "part 12", "part 7", "part 7s", "茶", "水", "AA", "A", "A#"]
     assert len(set(map(name_key, names))) == len(names)
 
 
@@ -134,3 +134,22 @@ def test_editing_the_list():
     for unclear in ("-fork", "fork"):
         with pytest.raises(TaskError, match="fork"):
             edited_objects(BREAKFAST, unclear)
+
+
+def test_a_list_keeps_each_spelling_apart_but_for_case_and_spacing():
+    typed = "glass,glasses,dưa,dừa,dứa,C,C#,tin can,part 1 2,part 12,A,A-"
+    assert edited_objects((), f"{typed},GLASS,Tin-Can,tin_can") == tuple(typed.split(","))
+    assert edited_objects(("glass", "glasses"), "-glasses") == ("glass",)
+
+
+def test_a_name_that_begins_with_a_sign_can_be_edited():
+    assert edited_objects(("cup",), "++5V rail") == ("cup", "+5V rail")
+    assert edited_objects(("cup", "+5V rail"), "+5V rail, fuse") == ("+5V rail", "fuse")
+    assert edited_objects(("cup", "+5V rail"), "-+5V rail") == ("cup",)
+
+
+def test_a_comma_keeps_a_key_apart_from_a_name():
+    names = ("x-ray", "no cap", "cap")
+    lines = ("x ray", "x, ray", "no cap", "no, cap")
+    assert [parse_answer(line, names).line for line in lines] == ["x ray", "x ray", "no cap", "cap"]
+    assert [parse_answer(line, names).reply for line in lines[:2]] == [Reply.NAME, Reply.NOT_NEEDED]

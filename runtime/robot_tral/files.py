@@ -23,11 +23,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise StorageError(f"{path} is not a file. Give a file's name.")
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(".draft", ".", path.parent)
+    os.close(descriptor)  # It is opened again by name, so that `file.name` is its path.
     try:
-        with open(draft, "wb", opener=lambda *_: descriptor) as file:
+        with Path(draft).open("wb") as file:
             yield file
             file.flush()
-            os.fsync(descriptor)
+            os.fsync(file)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

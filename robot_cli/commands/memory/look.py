@@ -118,7 +118,7 @@ def show(
                         ).rstrip()
                     )
     if not classes and not json:
-        say(f"There are no answers in {opened.folder}.")
+        say(f"There are no {'such ' if what or kind else ''}answers in {opened.folder}.")
 
 
 def _title(example: "Example") -> str:

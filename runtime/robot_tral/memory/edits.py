@@ -132,9 +132,9 @@ def undo(store: Store, cache: Cache, example: Example) -> None:
 
 
 def forget(store: Store, select: Callable[[], tuple[list[Example], list[Run]]]) -> list[Example]:
-    """Remove the examples and runs that `select` returns, with every trace, and return the first.
+    """Remove the examples and runs that `select` returns, leaving no trace. Returns the examples.
 
-    `select` is called within the transaction. The runs' examples must be among its examples.
+    `select` is called within the transaction, and must include every example of its runs.
     """
 
     def remove(change: Change) -> list[Example]:
@@ -143,7 +143,9 @@ def forget(store: Store, select: Callable[[], tuple[list[Example], list[Run]]]) 
         retract(store, change, examples, runs)
         change.remove(examples, with_log=True)
         change.remove_runs(runs)
-        change.remove_mentions(names - _names(store))
+        left = set(map(spelling_key, _names(store)))
+        if gone := {name for name in names if spelling_key(name) not in left}:
+            change.remove_mentions(gone)
         return examples
 
     store.removing(lambda _: None)  # An interrupted `forget` may have left pictures.

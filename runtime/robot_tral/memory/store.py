@@ -1,6 +1,7 @@
 """Read and write the memory's tasks, runs, answers and log."""
 
 import hashlib
+import re
 import sqlite3
 import time
 from collections import defaultdict
@@ -197,8 +198,8 @@ class Change:
 
     def put_task(self, task: Task) -> None:
         self._execute(
-            "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4) "
-            "ON CONFLICT (key) DO UPDATE SET text = ?2, objects = ?3, whole_frame = ?4",
+            "INSERT INTO tasks VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET "
+            "text = excluded.text, objects = excluded.objects, whole_frame = excluded.whole_frame",
             (task_key(task.text), task.text, _json(task.objects), task.whole_frame),
         )
 
@@ -277,14 +278,17 @@ class Change:
                     "UPDATE main.answers SET guess = ?, ruled_out = ? WHERE id = ?",
                     (guess, ruled_out, example.id),
                 )
-        lines = [start + name for name in names for start in ("", "+", "x ")]
-        self._execute(f"DELETE FROM exchanges WHERE answer IN {_LISTED}", [_json(lines)])
-        self._execute(f"UPDATE exchanges SET guess = '' WHERE guess IN {_LISTED}", [_json(names)])
-        self._execute(
-            "UPDATE exchanges SET question = '' WHERE EXISTS (SELECT 1 FROM json_each(?) "
-            "WHERE instr(replace(replace(question, '?', ' '), ',', ' '), value))",
-            [_json([f" {spoken(name)} " for name in names])],
-        )
+        listed = "|".join(re.escape(form) for name in names for form in (name, spoken(name)))
+        whole = re.compile(rf"(?:\+|x )?(?:{listed})", re.IGNORECASE)
+        within = re.compile(rf"(?<!\w)(?:{listed})(?!\w)", re.IGNORECASE)
+        log = self._execute("SELECT number, question, guess, answer FROM exchanges").fetchall()
+        for number, question, *said in log:
+            erased = [within.sub("...", question), *("" if whole.fullmatch(s) else s for s in said)]
+            if erased != [question, *said]:
+                self._execute(
+                    "UPDATE exchanges SET question = ?, guess = ?, answer = ? WHERE number = ?",
+                    (*erased, number),
+                )
 
     def remove_unused_pictures(self) -> bool:
         """Delete one batch of the pictures that no answer uses. Returns whether any are left."""

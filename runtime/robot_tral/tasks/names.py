@@ -68,11 +68,14 @@ def task_key(task: str) -> str:
 
 def matching_names(name: str, known: Iterable[str]) -> list[str]:
     """Return the one of `known` that is spelt as `name`, or else all that match it loosely."""
-    distinct = {spelling_key(other): other for other in reversed(list(known))}
-    if exact := distinct.get(spelling_key(name)):
-        return [exact]
-    loose = (other for other in reversed(distinct.values()) if name_key(other) == name_key(name))
-    return [other for other in loose if _accents_agree(name, other)]
+    key = name_key(name)
+    loose: dict[str, str] = {}
+    for other in known:
+        if spelling_key(other) == spelling_key(name):
+            return [other]
+        if name_key(other) == key and _accents_agree(name, other):
+            loose.setdefault(spelling_key(other), other)
+    return list(loose.values())
 
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
