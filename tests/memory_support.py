@@ -39,7 +39,13 @@ def write_lesson(path, text, objects, answers, side=16, key=None):
                 "whole_frame": False,
                 "guess": objects[0],
                 "verdict": "named",
+                "ruled_out": [],
+                "joined_task": False,
+                "kind": "object",
+                "asked_at": number,
                 "answered_at": number,
+                "revision": 0,
+                "reviewed": False,
             }
             examples.append(example | (answer if isinstance(answer, dict) else {"name": answer}))
             archive.writestr(f"pictures/{example['picture']}.jpg", jpeg)

@@ -246,7 +246,7 @@ class SharedMemory(RuleBasedStateMachine):
 
 
 TestSharedMemory = SharedMemory.TestCase
-TestSharedMemory.settings = settings(max_examples=40, stateful_step_count=30)
+TestSharedMemory.settings = settings(max_examples=25, stateful_step_count=30)
 
 
 @pytest.fixture

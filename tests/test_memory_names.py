@@ -98,6 +98,15 @@ def test_a_typed_answer_finds_the_one_class_that_it_can_mean(memory):
             opened.relabel(example.id, "dua")
 
 
+def test_another_tasks_class_is_not_taken_for_this_tasks_plural(memory):
+    imported(memory, "wash up", ["glass"], ["glass"]).close()
+    with imported(memory, "read", ["glasses"], ["glasses"]) as opened:
+        (example,) = opened.examples(task="read")
+        with pytest.raises(AnswerError, match="two classes"):
+            opened.relabel(example.id, "glass")
+        assert opened.relabel(example.id, "x glass")[0].describe() == "glass, not needed"
+
+
 def test_tasks_that_differ_in_an_accent_or_a_sharp_stay_apart(memory, tmp_path):
     (tmp_path / "set/cup").mkdir(parents=True)
     (tmp_path / "set/cup/0.jpg").write_bytes(noise(0))

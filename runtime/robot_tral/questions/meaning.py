@@ -10,7 +10,7 @@ from robot_tral.memory.store import Change, ForgottenError, Store
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.records import Example, Verdict
 from robot_tral.tasks.editing import own_name
-from robot_tral.tasks.names import MAX_TASK_OBJECTS, find_name, matching_names, name_key
+from robot_tral.tasks.names import MAX_TASK_OBJECTS, find_name, matching_names
 
 
 def known_names(store: Store, task: str) -> tuple[str, ...]:
@@ -80,10 +80,11 @@ def _name(
     if len(matches) > 1 and answer.reply is not Reply.NEEDED:
         raise AnswerError(f'"{typed}" could be {" or ".join(matches)}. Type one of them exactly.')
     name = matches[0] if len(matches) == 1 else typed
-    # A plain name may be a synonym of a task object. After + or x, it is meant as typed.
-    if answer.reply is Reply.NAME and name_key(name) not in map(name_key, objects):
-        return own_name(objects, name)
-    return name
+    if answer.reply is not Reply.NAME or name in objects:  # After + or x, it is meant as typed.
+        return name
+    if own := find_name(name, objects):  # As for "glasses" elsewhere, and "glass" in this task.
+        raise AnswerError(f'"{name}" and "{own}" are two classes. Type {own}, +{name} or x {name}.')
+    return own_name(objects, name)
 
 
 def _labelled(blank: Example, reply: Reply, name: str | None, objects: tuple[str, ...]) -> Example:
