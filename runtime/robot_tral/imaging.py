@@ -16,6 +16,7 @@ PictureLike: TypeAlias = Image.Image | Array
 
 MAX_PIXELS = 120_000_000
 MAX_ASPECT = 100
+MAX_SIDE = 65_500  # Pixels: libjpeg's limit. The memory stores frames as JPEG.
 # Pillow knows dozens more, some of which run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
 _DECODING_ERRORS = (
@@ -51,6 +52,8 @@ def read_reduced(
                 return upright, size if upright.size == picture.size else size[::-1]
     except UnidentifiedImageError:
         cause = "it is not in a known picture format"
+    except MemoryError:
+        raise SourceError(f"{name} does not fit in the free memory. Resize it.") from None
     except _DECODING_ERRORS as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
     raise SourceError(f"{name} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
@@ -86,10 +89,10 @@ def _is_pixel_array(array: Array) -> bool:
 
 def check_size(size: tuple[int, int], name: str) -> None:
     short, long = sorted(size)
-    if short * long > MAX_PIXELS or long >= short * MAX_ASPECT:
+    if short * long > MAX_PIXELS or long > MAX_SIDE or long >= short * MAX_ASPECT:
         raise SourceError(
-            f"{name} is {size[0]}x{size[1]}. Resize it to under "
-            f"{MAX_PIXELS // 10**6} megapixels, with sides less than {MAX_ASPECT} to 1."
+            f"{name} is {size[0]}x{size[1]}. Resize it to under {MAX_PIXELS // 10**6} megapixels, "
+            f"with sides of at most {MAX_SIDE:,} pixels and less than {MAX_ASPECT} to 1."
         )
 
 

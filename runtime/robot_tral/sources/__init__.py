@@ -20,7 +20,6 @@ from robot_tral.sources import demo, gstreamer, pictures
 from robot_tral.sources.cameras import first_colour_camera
 from robot_tral.sources.feed import Feed
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.sources.passwords import without_passwords
 
 SourceLike: TypeAlias = Source | Feed | PathLike | int | PictureLike | Iterable[PictureLike] | None
 """What `--source` takes, a `Feed`, or pictures in memory. `None` is the first colour camera."""
@@ -104,7 +103,9 @@ def _open_named(source: PathLike | int, request: _Request) -> Source:
 
         return streams.from_url(text.strip(), progress, sampled=request.sampled)
     hint = " A ROS topic is ros:/TOPIC." if re.fullmatch(r"/[\w/]*image[\w/]*", text) else ""
-    raise SourceError(f"{without_passwords(text)} does not exist. {_CHOICES}{hint}")
+    # A mistyped address may hold a password anywhere.
+    shown = "That source" if re.match(r"[^/.~].*([?=#;]|:.*@)", text) else text
+    raise SourceError(f"{shown} does not exist. {_CHOICES}{hint}")
 
 
 def _open_path(path: Path, request: _Request) -> Source:

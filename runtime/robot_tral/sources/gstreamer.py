@@ -6,6 +6,7 @@ import re
 import select
 import shlex
 import shutil
+import signal
 import subprocess
 from contextlib import suppress
 from functools import partial
@@ -13,14 +14,15 @@ from functools import partial
 from PIL import Image
 
 from robot_tral.errors import SourceError
+from robot_tral.imaging import check_size
 from robot_tral.progress import Progress
+from robot_tral.sources.cameras import JETSON_IO_FIX
 from robot_tral.sources.feed import STALL_SECONDS
 from robot_tral.sources.frame import Source
-from robot_tral.sources.live import BrokenStreamError, Pictures, keep_open
+from robot_tral.sources.live import TIMEOUTS, BrokenStreamError, Pictures, keep_open
 from robot_tral.sources.passwords import without_passwords
 
 _LAUNCHER = "gst-launch-1.0"
-_START_SECONDS = 10
 _PIPE_BYTES = 1 << 20
 _LOG_BYTES = 1 << 16
 _CSI = (
@@ -33,17 +35,23 @@ _OWN_SINK = re.compile(r"!\s*(?:appsink|autovideosink|fakesink)\b[^!]*$")
 _SIZE = re.compile(
     rb"robot_tral\.GstPad:sink: caps = .*?width=\(int\)(\d+).*?height=\(int\)(\d+)\D"
 )
-_FAULT = re.compile(r"^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)", re.M)
+# Argus, a Jetson's camera daemon, reports a fault in a form of its own and then ends the stream.
+_FAULT = re.compile(
+    r"Error generated\. \S+ \S+:\d+ (.*)"
+    r"|^(?:ERROR|WARNING: erroneous pipeline): (?:from element \S+ )?(.*)",
+    re.MULTILINE,
+)
+_CSI_FIX = f"Check its cable, and run `sudo systemctl restart nvargus-daemon`. {JETSON_IO_FIX}"
 
 
 def from_csi(sensor: int, progress: Progress) -> Source:
-    fix = "Check the ribbon cable, and run `sudo systemctl restart nvargus-daemon`."
-    # The camera's daemon ends the stream when it fails.
-    return _open(f"csi:{sensor}", _CSI.format(sensor), fix, progress, may_end=False)
+    return _open(f"csi:{sensor}", _CSI.format(sensor), _CSI_FIX, progress, may_end=False)
 
 
 def from_pipeline(pipeline: str, progress: Progress) -> Source:
     fix = f"Try it with {_LAUNCHER}; it must end in raw video."
+    if "nvarguscamerasrc" in pipeline:
+        fix += f" {_CSI_FIX}"
     may_end = not re.search("rtspsrc|souphttpsrc|nvarguscamerasrc|(rtsp|http)s?://", pipeline)
     return _open("gstreamer", _OWN_SINK.sub("", pipeline), fix, progress, may_end=may_end)
 
@@ -73,6 +81,7 @@ def _pictures(words: list[str], may_end: bool) -> Pictures:
         pass_fds=[writing],
         env=os.environ | {"LC_ALL": "C.UTF-8", "LANGUAGE": "C"},
         start_new_session=True,  # Ctrl-C is ours to handle.
+        restore_signals=False,  # SIGPIPE stays ignored, so a closed pipe ends it in good order.
     ) as launcher:
         os.close(writing)
         assert launcher.stdout is not None
@@ -80,14 +89,13 @@ def _pictures(words: list[str], may_end: bool) -> Pictures:
             output = _Output(reading, launcher.stdout.fileno())
             yield from output.pictures()
             if launcher.wait() or not may_end:
-                fault = _FAULT.search(output.log.decode(errors="replace"))
-                cause = without_passwords(fault[1]).rstrip(". ") if fault else "the pipeline ended"
-                raise BrokenStreamError(cause)
+                raise BrokenStreamError(output.fault() or "the pipeline ended")
         finally:
+            # Only SIGINT makes it release the camera. Otherwise Argus may refuse the next user.
+            launcher.send_signal(signal.SIGINT)
             os.close(reading)
-            launcher.terminate()
             with suppress(subprocess.TimeoutExpired):
-                launcher.wait(0.5)
+                launcher.wait(TIMEOUTS.pipeline_stop)
             launcher.kill()
 
 
@@ -98,12 +106,18 @@ class _Output:
         self._pixels, self._log = pixels, log
         self.log = b""
 
+    def fault(self) -> str:
+        """Return the first error in the log, without any property's value that it quotes, or ""."""
+        fault = _FAULT.search(self.log.decode(errors="replace"))
+        cause = re.sub(r' to ".*', "", fault[1] or fault[2] or "") if fault else ""
+        return without_passwords(cause).rstrip(". ")
+
     def pictures(self) -> Pictures:
-        size, pending, patience = None, bytearray(), float(_START_SECONDS)
+        size, pending, patience = None, bytearray(), TIMEOUTS.pipeline_start
         pipes = [self._log, self._pixels]
         while pipes:
             if not (ready := select.select(pipes, [], [], patience)[0]):
-                raise BrokenStreamError("no frame came")
+                raise BrokenStreamError(self.fault() or "no frame came")
             if not (chunk := os.read(ready[0], _PIPE_BYTES)):
                 pipes.remove(ready[0])
             elif ready[0] == self._pixels:
@@ -111,7 +125,7 @@ class _Output:
             else:
                 self.log = (self.log + chunk)[-_LOG_BYTES:]
                 if sizes := {(int(wide), int(tall)) for wide, tall in _SIZE.findall(self.log)}:
-                    size = size or min(sizes)
+                    check_size(size := size or min(sizes), "The pipeline's picture")
                     if sizes != {size}:
                         raise BrokenStreamError("the picture changed size")
             while size and len(pending) >= (length := 4 * size[0] * size[1]):

@@ -9,6 +9,7 @@ from av.container import InputContainer
 from PIL import Image
 
 from robot_tral.errors import SourceError
+from robot_tral.imaging import check_size
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.sampling import sampling_stride
@@ -57,6 +58,7 @@ def from_container(
 
 
 def upright_picture(frame: av.VideoFrame) -> Image.Image:
+    check_size((frame.width, frame.height), "The frame")
     picture = Image.fromarray(frame.to_ndarray(format="rgb24"))
     return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
 
