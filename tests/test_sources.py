@@ -1,4 +1,5 @@
 import struct
+import sys
 import time
 
 import numpy as np
@@ -77,6 +78,49 @@ def test_a_huge_picture_is_refused_under_a_memory_cap(models, tmp_path):
     capped = ("prlimit", f"--data={2**29}", ROBOT_TRAL)
     line = refusal("run", "--task", "t", "--source", tmp_path / "huge.png", program=capped)
     assert "120 megapixels" in line
+
+
+def test_a_picture_that_does_not_fit_in_memory_is_refused(models, tmp_path):
+    Image.new("RGBA", (10_900, 10_900)).save(tmp_path / "big.png", compress_level=1)
+    capped = ("prlimit", f"--data={2**30}", ROBOT_TRAL)
+    line = refusal("run", "--task", "t", "--source", tmp_path / "big.png", program=capped)
+    assert "big.png does not fit in the free memory" in line
+
+
+def test_lack_of_memory_anywhere_is_one_line():
+    script = (
+        "from robot_cli.app import app, main;app.command('grow')(lambda: bytearray(2**60));main()"
+    )
+    assert "not enough free memory" in refusal("grow", program=(sys.executable, "-c", script))
+
+
+@pytest.mark.parametrize("name", ["panorama.png", "read by FFmpeg"])
+def test_a_picture_too_wide_for_jpeg_is_refused(tmp_path, name):
+    Image.new("1", (70_000, 800)).save(tmp_path / name, "PNG")
+    with pytest.raises(SourceError, match=r"70000x800.*65,500 pixels"):
+        next(open_source(tmp_path / name, Progress()).frames)
+
+
+def redirected(redirection):
+    return ("sh", "-c", f'exec "$@" {redirection}', "sh", ROBOT_TRAL)
+
+
+@pytest.mark.parametrize(
+    ("redirection", "options"), [("<&-", ["--json"]), ("<&-", []), ("0>/dev/null", ["--json"])]
+)
+def test_teaching_with_standard_input_closed_is_refused(models, table, redirection, options):
+    lesson = ("--task", "t", "--objects", "bowl,cup", "--source", table, "--whole-frame")
+    line = refusal("run", *lesson, *options, program=redirected(redirection))
+    assert "Standard input is closed" in line
+
+
+def test_a_closed_stream_stops_only_a_command_that_uses_it():
+    assert robot_tral("--version", program=redirected("<&- 2>&-")).stdout
+    for command in (["--version"], ["--help"], ["memory", "list", "--json"]):
+        assert "Standard output is closed" in refusal(*command, program=redirected(">&-"))
+    assert "No space" in refusal("--version", program=redirected(">/dev/full"))
+    done = robot_tral("find", "--json", program=redirected("2>&-"), check=False)
+    assert (done.returncode, done.stdout) == (1, "")
 
 
 @given(st.integers(0, 2000), st.binary(max_size=8))
