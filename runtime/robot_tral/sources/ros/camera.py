@@ -1,5 +1,6 @@
 """A camera's topics as a feed of frames, with depth where there is any."""
 
+import re
 import threading
 from collections import deque
 from functools import partial
@@ -79,7 +80,19 @@ class Camera:
                 "Some images have no depth with a stamp within 50 ms, so their positions are 0. "
                 "Check that depth is synchronised and arrives."
             )
-        across, down = size[0] / (info.width or size[0]), size[1] / (info.height or size[1])
-        fx, _, cx, _, fy, cy, *_ = map(float, info.k)
-        depth = Depth(messages.depth_of(nearest), fx * across, fy * down, cx * across, cy * down)
-        return checked_depth(depth, size)
+        intrinsics = _intrinsics(info, self.topic, size)
+        return checked_depth(Depth(messages.depth_of(nearest), *intrinsics), size)
+
+
+def _intrinsics(info: Any, topic: str, size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """Return fx, fy, cx and cy in the pixels of an image of `size` (width, height) on `topic`.
+
+    CameraInfo describes the whole sensor, with K for raw images and P for rectified ones. Only the
+    topic's name tells them apart. An image shows the window `roi`, reduced by binning or resizing.
+    """
+    is_rectified = re.search("(?<![a-z])rect", topic.lower()) and info.p[0] > 0
+    fx, _, cx, _, fy, cy = map(float, [*info.p[:3], *info.p[4:7]] if is_rectified else info.k[:6])
+    across = size[0] / (info.roi.width or info.width or size[0] * max(info.binning_x, 1))
+    down = size[1] / (info.roi.height or info.height or size[1] * max(info.binning_y, 1))
+    cx, cy = cx - info.roi.x_offset, cy - info.roi.y_offset
+    return fx * across, fy * down, cx * across, cy * down

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any
 
+from rclpy.clock import Clock, ClockType
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 
 _CHECK_SECONDS = 0.5
@@ -16,7 +17,9 @@ class SensorSubscription:
         self._node, self._arguments = node, (kind, topic, callback)
         self._topic, self._qos = node.resolve_topic_name(topic), copy(qos_profile_sensor_data)
         self._subscription = node.create_subscription(*self._arguments, self._qos)
-        node.create_timer(_CHECK_SECONDS, self._follow_publishers)
+        # The node's own clock stands still under `use_sim_time` until /clock is published.
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
+        node.create_timer(_CHECK_SECONDS, self._follow_publishers, clock=clock)
 
     def _follow_publishers(self) -> None:
         """A reliable subscriber would hear nothing from a best-effort publisher."""
