@@ -1,4 +1,4 @@
-"""Where a box lies in space, from a depth picture."""
+"""Find a box's position in space from a depth picture."""
 
 import math
 from dataclasses import dataclass, field
@@ -10,10 +10,19 @@ from robot_tral.arrays import Array
 from robot_tral.boxes import Box
 from robot_tral.errors import SourceError
 
-_MILLIMETRE = 0.001
-_FARTHEST = 65  # In metres. Cameras mark "too far" with the largest uint16.
-_LEAST_VALID_SHARE = 0.1
-_MOST_SAMPLES_ACROSS = 48
+
+@dataclass(frozen=True)
+class _Settings:
+    """How depth is read inside a box. All but `farthest` were chosen by judgement."""
+
+    farthest: float = 65  # Metres. Cameras mark "too far" with the largest uint16, 65.535 m.
+    samples_across: int = 48  # The side of the grid of samples.
+    inset: float = 0.25  # The share of the box that is left out on each side, at the first try.
+    least_valid: float = 0.1  # The share of the samples that must have a reading.
+    front_quantile: float = 0.2  # The quantile of the readings that is the object's front.
+
+
+_SETTINGS = _Settings()
 
 
 class Position(NamedTuple):
@@ -26,13 +35,14 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Depth:
+    """A depth picture, with the colour picture's intrinsics in that picture's pixels."""
+
     values: Array = field(repr=False)
-    """Aligned with the colour picture, at any scale: uint16 millimetres, or float metres."""
+    """(height, width) uint16 millimetres or float metres, aligned with the colour at any scale."""
     fx: float
     fy: float
     cx: float
     cy: float
-    """The colour picture's intrinsics, in its pixels."""
 
     def __post_init__(self) -> None:
         values = self.values
@@ -46,38 +56,40 @@ class Depth:
             raise SourceError("The camera has no focal length. Calibrate it, and pass fx and fy.")
         sparse = values[::16, ::16]
         readings = sparse[np.isfinite(sparse) & (sparse > 0)]
-        if values.dtype.kind == "f" and readings.size and readings.min() > _FARTHEST:
+        if values.dtype.kind == "f" and readings.size and readings.min() > _SETTINGS.farthest:
             raise SourceError("Float depth must be in metres. Divide it by 1000, or pass uint16.")
 
     def locate(self, box: Box, size: tuple[int, int]) -> Position | None:
-        """The middle of the object's visible surface. None where the box is nearly all holes."""
-        for inset in (0.25, 0):
+        """Return the middle of the visible surface in `box`, or None if it has too few readings.
+
+        `box` is in pixels of the colour picture, whose (width, height) is `size`.
+        """
+        for inset in (_SETTINGS.inset, 0):
             samples = self._samples(box, size, inset)
-            valid = samples[(samples > 0) & (samples < _FARTHEST)]
-            if len(valid) > _LEAST_VALID_SHARE * samples.size:
+            valid = samples[(samples > 0) & (samples < _SETTINGS.farthest)]
+            if len(valid) > _SETTINGS.least_valid * samples.size:
                 break
         else:
             return None
         # The background shows around an object, and lies further behind it than the object is wide.
-        front = np.quantile(valid, 0.2)
+        front = np.quantile(valid, _SETTINGS.front_quantile)
         width = front * min((box.x2 - box.x1) / self.fx, (box.y2 - box.y1) / self.fy)
         z = float(np.median(valid[valid <= front + width]))
         u, v = (box.x1 + box.x2 - 1) / 2, (box.y1 + box.y2 - 1) / 2
         return Position((u - self.cx) * z / self.fx, (v - self.cy) * z / self.fy, z)
 
     def _samples(self, box: Box, size: tuple[int, int], inset: float) -> Array:
-        along = (
-            inset + (1 - 2 * inset) * (np.arange(_MOST_SAMPLES_ACROSS) + 0.5) / _MOST_SAMPLES_ACROSS
-        )
+        count = _SETTINGS.samples_across
+        along = inset + (1 - 2 * inset) * (np.arange(count) + 0.5) / count
         height, width = self.values.shape
         columns = ((box.x1 + along * (box.x2 - box.x1)) * width / size[0]).astype(int)
         rows = ((box.y1 + along * (box.y2 - box.y1)) * height / size[1]).astype(int)
         samples = self.values[np.ix_(rows.clip(0, height - 1), columns.clip(0, width - 1))]
-        return np.asarray(samples * (1 if samples.dtype.kind == "f" else _MILLIMETRE), float)
+        return np.asarray(samples * (1 if samples.dtype.kind == "f" else 0.001), float)  # Metres.
 
 
 def checked_depth(depth: object, size: tuple[int, int]) -> Depth | None:
-    """For a picture of `size`."""
+    """Return `depth` if it is None or fits a picture of `size` (width, height), or else raise."""
     if depth is None:
         return None
     if not isinstance(depth, Depth):

@@ -14,19 +14,12 @@ from robot_tral.errors import SourceError
 
 PictureLike: TypeAlias = Image.Image | Array
 
-MAX_PIXELS = 120_000_000
-MAX_ASPECT = 100
+MAX_PIXELS = 120_000_000  # By judgement: it admits a 108 MP phone photo, and is 480 MB decoded.
+MAX_ASPECT = 100  # The long side over the short one. By judgement: a sliver shows no objects.
 MAX_SIDE = 65_500  # Pixels: libjpeg's limit. The memory stores frames as JPEG.
 # Pillow knows dozens more, some of which run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
-_DECODING_ERRORS = (
-    OSError,
-    ValueError,
-    SyntaxError,
-    EOFError,
-    RuntimeError,
-    Image.DecompressionBombError,
-)
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
 
 pillow_heif.register_heif_opener(thumbnails=False)
 
@@ -38,7 +31,7 @@ def read_picture(file: Path | bytes, name: str = "A stored picture") -> Image.Im
 def read_reduced(
     file: Path | bytes, least_side: int | None, name: str = "A stored picture"
 ) -> tuple[Image.Image, tuple[int, int]]:
-    """The upright picture, and its full size. A JPEG is decoded no larger than it must be."""
+    """Return the picture and its full (width, height). A JPEG may shrink toward `least_side`."""
     name = str(file) if isinstance(file, Path) else name
     try:
         with warnings.catch_warnings():
@@ -54,7 +47,7 @@ def read_reduced(
         cause = "it is not in a known picture format"
     except MemoryError:
         raise SourceError(f"{name} does not fit in the free memory. Resize it.") from None
-    except _DECODING_ERRORS as error:
+    except (*_DECODING_ERRORS, Image.DecompressionBombError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
     raise SourceError(f"{name} cannot be read ({cause}). Copy it again, or save it as JPEG or PNG.")
 
@@ -66,7 +59,7 @@ def to_jpeg(picture: Image.Image) -> bytes:
 
 
 def jpeg_size(jpeg: bytes) -> tuple[int, int]:
-    """It is decoded, small, to be sure that it can be."""
+    """Return a JPEG's (width, height). It is decoded at a small size, to detect damage."""
     if not jpeg.startswith(b"\xff\xd8"):
         raise SourceError("A stored picture is not a JPEG. Copy it again.")
     return read_reduced(jpeg, 1)[1]

@@ -1,4 +1,4 @@
-"""Where frames come from."""
+"""Open a camera, stream, recording, folder or picture as a source of frames."""
 
 import os
 import re
@@ -26,11 +26,6 @@ SourceLike: TypeAlias = Source | Feed | PathLike | int | PictureLike | Iterable[
 
 _CHOICES = "Give a camera, picture, folder, video, stream, bag or demo."
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
-_TURNS = {
-    90: Image.Transpose.ROTATE_270,
-    180: Image.Transpose.ROTATE_180,
-    270: Image.Transpose.ROTATE_90,
-}
 
 
 @dataclass(frozen=True)
@@ -52,11 +47,11 @@ def open_source(
     least_side: int | None = None,
     threads: int = 1,
 ) -> Source:
-    """`rotate` is in degrees clockwise.
+    """Open `source`, with each frame turned clockwise by `rotate` degrees.
 
     With `sampled`, a recording yields only as many frames as teaching can use. With `least_side`,
-    a folder's pictures may be decoded at a reduced size, though no smaller than that. They are
-    decoded on `threads` threads.
+    a folder's pictures may be decoded at a reduced size, with sides of at least that many pixels.
+    They are decoded on `threads` threads.
     """
     if rotate % 90:
         raise SourceError(f"Cannot rotate by {rotate} degrees. Give 90, 180 or 270.")
@@ -75,14 +70,14 @@ def open_source(
 
 
 def _open_named(source: PathLike | int, request: _Request) -> Source:
-    progress, text = request.progress, str(source)
+    progress = request.progress
     if source == "demo":
         progress.note("The demo is a simulated breakfast table, not a camera.")
         frames = (Frame(f"demo#{i}", picture) for i, picture in enumerate(demo.demo_pictures()))
         return Source(frames, demo.FRAME_COUNT)
-    if not text:
+    if not (text := str(source)):
         raise SourceError(f"The source is empty. {_CHOICES}")
-    # Unlike `Path.exists`, this takes a name that is too long for a file.
+    # Unlike `Path.exists`, this accepts a name that is too long for a file.
     if isinstance(source, str | os.PathLike) and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111
         return _open_path(Path(text).expanduser(), request)
     if text.isdecimal() or text.startswith(("/dev/video", "/dev/v4l/")):
@@ -148,5 +143,5 @@ def _bag_at(path: Path) -> Path | None:
 def _turned(source: Source, degrees: int) -> Generator[Frame, None, None]:
     with closing(source.frames) as frames:
         for frame in frames:
-            picture = frame.picture.transpose(_TURNS[degrees])
+            picture = frame.picture.rotate(-degrees, expand=True)
             yield replace(frame, picture=picture, stored=None, rotation=degrees)

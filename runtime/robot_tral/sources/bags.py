@@ -1,4 +1,4 @@
-"""ROS 1 and ROS 2 bags and MCAP files, with no ROS installed."""
+"""Read ROS 1 and ROS 2 bags and MCAP files, with no ROS installed."""
 
 import math
 from collections.abc import Callable, Generator, Iterator
@@ -23,23 +23,21 @@ _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 
 @dataclass(frozen=True)
 class _Topic:
-    count: int
-    seconds: float
-    """How long the whole recording lasts."""
-    read: Callable[[], Iterator[Callable[[], Any]]]
-    """Its messages, each parsed only when it is called."""
+    count: int  # The number of its messages.
+    seconds: float  # The length of the whole recording.
+    read: Callable[[], Iterator[Callable[[], Any]]]  # Yields a function that parses each message.
 
 
 def from_bag(path: Path, topic: str | None, progress: Progress, *, sampled: bool) -> Source:
-    with ExitStack() as resources, _explaining(path):
+    with ExitStack() as resources, _as_source_error(path):
         topics = (_mcap_topics if path.suffix.lower() == ".mcap" else _bag_topics)(path, resources)
-        chosen = topics[_choose(path, topics, topic)]
+        chosen = topics[_choose_topic(path, topics, topic)]
         held = resources.pop_all()
     rate = chosen.count / max(chosen.seconds, 0.001)
     stride = sampling_stride(path.name, chosen.count, rate, progress) if sampled else 1
 
     def frames() -> Generator[Frame, None, None]:
-        with held, _explaining(path):
+        with held, _as_source_error(path):
             for number, parse in enumerate(chosen.read()):
                 if number % stride == 0:
                     try:
@@ -54,7 +52,7 @@ def from_bag(path: Path, topic: str | None, progress: Progress, *, sampled: bool
     return Source(frames(), math.ceil(chosen.count / stride))
 
 
-def _choose(path: Path, topics: dict[str, _Topic], typed: str | None) -> str:
+def _choose_topic(path: Path, topics: dict[str, _Topic], typed: str | None) -> str:
     if not topics:
         raise SourceError(
             f"{path} holds no sensor_msgs Image or CompressedImage. Record a camera's topic."
@@ -95,7 +93,7 @@ def _bag_topics(path: Path, resources: ExitStack) -> dict[str, _Topic]:
 
 
 def _mcap_topics(path: Path, resources: ExitStack) -> dict[str, _Topic]:
-    """rosbags reads only ROS 2's MCAP files, and Foxglove also writes them for ROS 1."""
+    """Return an MCAP file's image topics. rosbags cannot, if Foxglove wrote it for ROS 1."""
     reader = make_reader(resources.enter_context(path.open("rb")))
     summary = reader.get_summary()
     if summary is None or summary.statistics is None:
@@ -123,7 +121,7 @@ def _mcap_topics(path: Path, resources: ExitStack) -> dict[str, _Topic]:
 
 
 @contextmanager
-def _explaining(path: Path) -> Iterator[None]:
+def _as_source_error(path: Path) -> Iterator[None]:
     try:
         yield
     except SourceError:

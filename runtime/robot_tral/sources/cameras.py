@@ -23,7 +23,7 @@ _COLOUR = {
     **{"MJPG": "mjpeg", "JPEG": "mjpeg", "H264": "h264", "RGB3": "rgb24", "BGR3": "bgr24"},
     **{"YUYV": "yuyv422", "UYVY": "uyvy422", "NV12": "nv12", "YU12": "yuv420p"},
 }
-# A RealSense's infrared node also offers UYVY, so its other formats must give it away.
+# A RealSense's infrared node also offers UYVY, so it is recognised by these other formats.
 _DEPTH_OR_INFRARED = {"Z16 ", "Y8I ", "Y12I", "INZI"}
 _RAW_BAYER = {"RG10", "RG12", "BG10", "BG12", "BA10", "BA12", "GB10", "GB12"}
 JETSON_IO_FIX = "On JetPack 6, enable a CSI camera with `sudo /opt/nvidia/jetson-io/jetson-io.py`."

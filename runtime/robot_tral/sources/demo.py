@@ -9,12 +9,12 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from robot_tral.sources import demo_objects
 
-FRAME_COUNT = 12
-_VIEW = (640, 480)
-# The scene is drawn at twice the size and scaled down, which smooths its edges.
-_SCALE = 2
-_SCENE = (2000, 1040)
-_WALL_HEIGHT = 330
+# The sizes are in pixels. These numbers, like the drawings, were chosen by eye.
+FRAME_COUNT = 12  # Frames in one pan from left to right.
+_VIEW = (640, 480)  # A frame's width and height.
+_SCALE = 2  # The scene is drawn this much larger and scaled down, which smooths its edges.
+_SCENE = (2000, 1040)  # The scene's width and height.
+_WALL_HEIGHT = 330  # The part of the scene above the table.
 
 # Each object with the top left corner of its drawing, from the back of the table to the front.
 _LAYOUT = (

@@ -1,4 +1,4 @@
-"""Drawings of the demo's objects, each on a transparent ground."""
+"""Drawings of the demo's objects, each on a transparent background."""
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
@@ -29,7 +29,7 @@ def milk_bottle() -> Image.Image:
     pen.rectangle((0, 245, 189, 385), "#2a72d4")
     _write(pen, (95, 298), "MILK", 60, "white")
     _write(pen, (95, 352), "fresh whole", 26, "white")
-    return _rounded(sprite, 45, 0.3)
+    return _shaded(sprite, 45, 0.3)
 
 
 def bowl() -> Image.Image:
@@ -41,7 +41,7 @@ def bowl() -> Image.Image:
         grey = 188 + 2 * step
         inside = (10 + 4 * step, 8 + 3 * step, 349 - 4 * step, 124)
         pen.ellipse(inside, (grey, grey + 3, grey + 4))
-    return _rounded(sprite, 50, 0.35)
+    return _shaded(sprite, 50, 0.35)
 
 
 def spoon() -> Image.Image:
@@ -54,7 +54,7 @@ def spoon() -> Image.Image:
         grey = 110 + 9 * step
         inside = (6 + 2 * step, 9 + 2.6 * step, 121 - 3 * step, 81 - step)
         pen.ellipse(inside, (grey, grey + 2, grey + 6))
-    return _rounded(sprite, 5, 0.5).rotate(-38, _BICUBIC, expand=True)
+    return _shaded(sprite, 5, 0.5).rotate(-38, _BICUBIC, expand=True)
 
 
 def mug() -> Image.Image:
@@ -64,7 +64,7 @@ def mug() -> Image.Image:
     pen.rectangle((0, 28, 175, 197), "#28914f")
     pen.ellipse((0, 0, 175, 56), "#f2efe6")
     pen.ellipse((12, 12, 163, 51), "#3a2112")
-    return _rounded(sprite, 30, 0.45)
+    return _shaded(sprite, 30, 0.45)
 
 
 def apple() -> Image.Image:
@@ -74,20 +74,21 @@ def apple() -> Image.Image:
     pen.ellipse((34, 58, 58, 92), "#f08080")
     pen.line((84, 46, 94, 2), "#4c2c12", 8)
     pen.ellipse((96, 4, 146, 28), "#3f9134")
-    return _rounded(sprite, 30, 0.6)
+    return _shaded(sprite, 30, 0.6)
 
 
 def banana() -> Image.Image:
     sprite, pen = _canvas(370, 190)
     along = np.linspace(0, 1, 60)
-    x, middle = 20 + 320 * along, 40 + 100 * np.sin(np.pi * along)
+    x = 20 + 320 * along
+    middle = 40 + 100 * np.sin(np.pi * along)
     half = 10 + 30 * np.sin(np.pi * along) ** 0.5
     upper, lower, ridge = (list(zip(x, middle + k * half, strict=True)) for k in (-1, 1, 0.2))
     pen.polygon(upper + lower[::-1], "#f7d63a")
     pen.line(ridge, "#cfa81d", 4)
     pen.line((336, 46, 358, 6), "#6b6420", 17)
     pen.ellipse((10, 28, 30, 52), "#3d2a10")
-    return _rounded(sprite, 14, 0.4)
+    return _shaded(sprite, 14, 0.4)
 
 
 def toothbrush() -> Image.Image:
@@ -98,7 +99,7 @@ def toothbrush() -> Image.Image:
     for tuft in range(9):
         left = 6 + 9 * tuft
         pen.rectangle((left, 4, left + 6, 40), "#58b8f0" if tuft % 3 == 1 else "white")
-    return _rounded(sprite, 4, 0.3).rotate(8, _BICUBIC, expand=True)
+    return _shaded(sprite, 4, 0.3).rotate(8, _BICUBIC, expand=True)
 
 
 def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
@@ -110,14 +111,12 @@ def _write(pen: ImageDraw.ImageDraw, at: tuple[int, int], text: str, size: int, 
     pen.text(at, text, ink, ImageFont.load_default(size), "mm", stroke_width=size // 30)
 
 
-def _rounded(sprite: Image.Image, radius: int, depth: float) -> Image.Image:
+def _shaded(sprite: Image.Image, radius: int, depth: float) -> Image.Image:
     """Darken toward the edges, so that a flat shape looks solid."""
     width, height = sprite.size
     padded = sprite.getchannel("A").crop((-100, -100, width + 100, height + 100))
     blurred = padded.filter(ImageFilter.GaussianBlur(radius))
-    lit = np.asarray(
-        blurred.crop((100 + radius // 3, 100, 100 + radius // 3 + width, 100 + height))
-    )
+    lit = np.asarray(blurred)[100 : 100 + height, 100 + radius // 3 :][:, :width]
     pixels = np.array(sprite)
     pixels[..., :3] = pixels[..., :3] * (1 - depth * (1 - lit[..., None] / 255))
     return Image.fromarray(pixels)

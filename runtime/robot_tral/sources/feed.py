@@ -1,4 +1,4 @@
-"""A slot for the newest frame. A slow reader gets that one: never a backlog, nor a stale one."""
+"""Pass frames between threads. A slow reader gets the newest frame, and misses the others."""
 
 import threading
 import time as clock
@@ -11,15 +11,14 @@ from robot_tral.imaging import PictureLike, as_picture
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 
-STALL_SECONDS = 1.5
+STALL_SECONDS = 1.5  # The age of a stale frame. By judgement, to allow for one frame a second.
 
 
 @dataclass(frozen=True)
 class _Offer:
     number: int
-    arrived: float
-    make: Callable[[str], Frame]
-    """Takes the frame's name. Most frames are never wanted, so they are converted only then."""
+    arrived: float  # Seconds on the monotonic clock.
+    make: Callable[[str], Frame]  # Converts the frame, given its name. Most are never converted.
 
 
 class Feed:
@@ -35,8 +34,9 @@ class Feed:
     def push(
         self, frame: PictureLike, *, time: float | None = None, depth: Depth | None = None
     ) -> None:
-        """The pixels are copied, so the buffer may be used again. `time` defaults to now."""
-        picture, captured = as_picture(frame), clock.time() if time is None else time
+        """Copy in a frame, so that its buffer may be reused. `time` is in seconds, or else now."""
+        picture = as_picture(frame)
+        captured = clock.time() if time is None else time
         if depth := checked_depth(depth, picture.size):
             depth = replace(depth, values=depth.values.copy())
         self.offer(lambda name: Frame(name, picture, time=captured, depth=depth))
@@ -48,9 +48,10 @@ class Feed:
             self._changed.notify_all()
 
     def close(self, error: SourceError | None = None) -> None:
-        """Its readers end after the last frame, or raise `error`."""
+        """End the feed. Its readers stop after the last frame, or raise `error`."""
         with self._changed:
-            self.has_ended, self._error = True, self._error or error
+            self.has_ended = True
+            self._error = self._error or error
             self._changed.notify_all()
 
     def __enter__(self) -> "Feed":
@@ -60,7 +61,7 @@ class Feed:
         self.close()
 
     def source(self) -> Source:
-        """One reader's view. Each counts its own dropped frames."""
+        """Return a new reader of this feed. Each reader counts its own dropped frames."""
         is_interrupted = threading.Event()
 
         def interrupt() -> None:
@@ -68,18 +69,19 @@ class Feed:
                 is_interrupted.set()
                 self._changed.notify_all()
 
-        return Source(
-            self._frames(is_interrupted, clock.monotonic()), is_live=True, interrupt=interrupt
-        )
+        frames = self._frames(is_interrupted, clock.monotonic())
+        return Source(frames, is_live=True, interrupt=interrupt)
 
     def _frames(
         self, is_interrupted: threading.Event, opened: float
     ) -> Generator[Frame, None, None]:
-        last, dropped = None, 0
+        last = None
+        dropped = 0
         while offer := self._next(last, is_interrupted):
             dropped += offer.number - last.number - 1 if last else 0
             # Loading the models must not make the one frame that was just pushed too old.
-            age, last = (clock.monotonic() if last else opened) - offer.arrived, offer
+            age = (clock.monotonic() if last else opened) - offer.arrived
+            last = offer
             if (age < STALL_SECONDS or self.has_ended) and (frame := self._take(offer)):
                 yield replace(frame, dropped=dropped)
             else:
@@ -99,7 +101,7 @@ class Feed:
 
 
 class WatchedFeed(Feed):
-    """A camera's feed. It says when frames stop, and passes over one that cannot be read."""
+    """A camera's feed. It reports when frames stop, and skips any that cannot be read."""
 
     def __init__(self, name: str, progress: Progress) -> None:
         super().__init__(name)
@@ -121,9 +123,10 @@ class WatchedFeed(Feed):
 
     def report_down(self, cause: str) -> None:
         with self._changed:
-            is_news, self._is_down = not (self._is_down or self.has_ended), True
-        if is_news:
-            self._progress.note(f"{self.name} has stalled ({cause}). Waiting for it to come back.")
+            if self._is_down or self.has_ended:
+                return
+            self._is_down = True
+        self._progress.note(f"{self.name} has stalled ({cause}). Waiting for it to come back.")
 
     def _watch(self) -> None:
         while not self.has_ended:

@@ -1,4 +1,4 @@
-"""Any GStreamer pipeline, through the system's own `gst-launch-1.0`. This covers CSI cameras."""
+"""Read a GStreamer pipeline through the system's own `gst-launch-1.0`. This covers CSI cameras."""
 
 import fcntl
 import os
@@ -23,8 +23,8 @@ from robot_tral.sources.live import TIMEOUTS, BrokenStreamError, Pictures, keep_
 from robot_tral.sources.passwords import without_passwords
 
 _LAUNCHER = "gst-launch-1.0"
-_PIPE_BYTES = 1 << 20
-_LOG_BYTES = 1 << 16
+_PIPE_BYTES = 1 << 20  # The largest pipe buffer that Linux allows by default.
+_LOG_BYTES = 1 << 16  # How much of the end of the launcher's log is kept. By judgement.
 _CSI = (
     "nvarguscamerasrc sensor-id={} ! video/x-raw(memory:NVMM),width=1280,height=720,"
     "framerate=30/1 ! nvvidconv ! video/x-raw,format=RGBA"
@@ -100,10 +100,11 @@ def _pictures(words: list[str], may_end: bool) -> Pictures:
 
 
 class _Output:
-    """The pixels come down one pipe, and their size, in the launcher's log, down another."""
+    """Reads the launcher's two pipes: RGBA pixels from one, and the log with their size."""
 
     def __init__(self, pixels: int, log: int) -> None:
-        self._pixels, self._log = pixels, log
+        self._pixels = pixels
+        self._log = log
         self.log = b""
 
     def fault(self) -> str:
@@ -113,10 +114,12 @@ class _Output:
         return without_passwords(cause).rstrip(". ")
 
     def pictures(self) -> Pictures:
-        size, pending, patience = None, bytearray(), TIMEOUTS.pipeline_start
+        size = None
+        pending = bytearray()
+        timeout = TIMEOUTS.pipeline_start
         pipes = [self._log, self._pixels]
         while pipes:
-            if not (ready := select.select(pipes, [], [], patience)[0]):
+            if not (ready := select.select(pipes, [], [], timeout)[0]):
                 raise BrokenStreamError(self.fault() or "no frame came")
             if not (chunk := os.read(ready[0], _PIPE_BYTES)):
                 pipes.remove(ready[0])
@@ -129,5 +132,6 @@ class _Output:
                     if sizes != {size}:
                         raise BrokenStreamError("the picture changed size")
             while size and len(pending) >= (length := 4 * size[0] * size[1]):
-                pixels, pending, patience = pending, pending[length:], STALL_SECONDS
-                yield partial(Image.frombytes, "RGB", size, pixels, "raw", "RGBX")
+                yield partial(Image.frombytes, "RGB", size, pending, "raw", "RGBX")
+                pending = pending[length:]
+                timeout = STALL_SECONDS

@@ -48,7 +48,7 @@ class BrokenStreamError(Exception):
 
 
 def keep_open(name: str, connect: Callable[[], Pictures], fix: str, progress: Progress) -> Source:
-    """A fault before the first frame is an error. After it, the stream is opened again."""
+    """Read `connect()` on a thread. After the first frame, a fault makes it connect again."""
     feed = WatchedFeed(name, progress)
     newest = feed.source()
     has_data = threading.Event()
@@ -76,7 +76,7 @@ def keep_open(name: str, connect: Callable[[], Pictures], fix: str, progress: Pr
                     time.sleep(0 if feed.has_ended else TIMEOUTS.retry)
         except SourceError as error:
             feed.close(error)
-        except Exception as error:  # A reader that died in silence would look like the end.
+        except Exception as error:  # Otherwise a crash would look like the end of the stream.
             feed.close(BrokenStreamError(type(error).__name__).for_user(name, fix))
         feed.close()
 

@@ -1,4 +1,4 @@
-"""Pictures from `sensor_msgs` Image and CompressedImage messages, of ROS 1 or 2."""
+"""Decode `sensor_msgs` Image and CompressedImage messages, of ROS 1 or 2."""
 
 import re
 from typing import Any
@@ -55,9 +55,8 @@ def picture_of(message: Any) -> Image.Image:
         "nv21": [(height, width), (height // 2, width)],
         "nv24": [(height, width), (height, 2 * width)],
     }.get(name, [(height, width * layout.padded_bits_per_pixel // 8)])
-    planes = _planes(message, shapes)
     frame = av.VideoFrame(width, height, name)
-    for plane, rows in zip(frame.planes, planes, strict=True):
+    for plane, rows in zip(frame.planes, _planes(message, shapes), strict=True):
         padded = np.zeros((plane.buffer_size // plane.line_size, plane.line_size), np.uint8)
         padded[: len(rows), : rows.shape[1]] = rows
         plane.update(padded.tobytes())
@@ -73,9 +72,10 @@ def depth_of(message: Any) -> Array:
 
 
 def _planes(message: Any, shapes: list[tuple[int, int]]) -> list[Array]:
-    """Each plane's rows of bytes, without padding. Drivers send a step of 0, and surplus data."""
-    data, planes = np.frombuffer(message.data, np.uint8), []
-    for rows, length in shapes:
+    """Return a uint8 array for each (rows, bytes) in `shapes`, without the rows' padding."""
+    data = np.frombuffer(message.data, np.uint8)
+    planes = []
+    for rows, length in shapes:  # Some drivers send a step of 0, or surplus data.
         step = max(message.step, shapes[0][1]) * length // max(shapes[0][1], 1)
         if len(data) < rows * step:
             raise SourceError(

@@ -12,8 +12,8 @@ from robot_tral.imaging import PictureLike, as_picture, read_picture, read_reduc
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 
-MAX_FOLDER_PICTURES = 100_000
-_READ_AT_ONCE = 8
+MAX_FOLDER_PICTURES = 100_000  # By judgement: more suggests a wrong folder, such as a home.
+_READ_AT_ONCE = 8  # Pictures decoded ahead by the threads. By judgement, to bound the memory.
 _SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
     | {".heic", ".heif", ".avif"}
@@ -72,7 +72,7 @@ def read_frames(
 
 
 def from_memory(pictures: Iterable[PictureLike]) -> Source:
-    """A list is finite; an iterator is taken for a live camera."""
+    """Return a source of `pictures`. A list is finite, and an iterator counts as a live camera."""
     frames = (Frame(f"frame#{i}", as_picture(picture)) for i, picture in enumerate(pictures))
     if isinstance(pictures, Sized):
         return Source(frames, len(pictures))
@@ -106,5 +106,5 @@ def list_pictures(folder: Path, progress: Progress) -> list[Path]:
 
 
 def _counting_order(path: Path) -> list[str]:
-    """frame2 comes before frame10, so that objects can be followed."""
+    """Return a sort key that puts frame2 before frame10, so that objects can be tracked."""
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in path.parts]

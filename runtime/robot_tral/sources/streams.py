@@ -1,4 +1,4 @@
-"""What FFmpeg reads live: V4L2 cameras, named pipes, and RTSP and HTTP streams."""
+"""Read live video through FFmpeg: V4L2 cameras, named pipes, and RTSP and HTTP streams."""
 
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -56,9 +56,9 @@ def from_url(url: str, progress: Progress, *, sampled: bool) -> Source:
     name, address = public_url(url), escaped_url(url)
     options = _NETWORK | ({"rtsp_transport": "tcp"} if address.startswith("rtsp") else {})
 
-    def connect(patience: float = STALL_SECONDS) -> InputContainer:
+    def connect(read_timeout: float = STALL_SECONDS) -> InputContainer:
         # Dropping a stalled connection also drops the old frames that it would deliver later.
-        timeout = (TIMEOUTS.connect, patience)
+        timeout = (TIMEOUTS.connect, read_timeout)
         return av.open(address, options=options | verified_options(address), timeout=timeout)
 
     if address.startswith("http"):
@@ -80,7 +80,8 @@ def _pictures(
     with _as_broken_stream(), connect() as container:
         if not container.streams.video:
             raise BrokenStreamError("it holds no video")
-        stream, decoded_at = container.streams.video[0], time.monotonic()
+        stream = container.streams.video[0]
+        decoded_at = time.monotonic()
         with closing(_packets(container, may_pause=may_pause)) as packets:
             for packet in packets:
                 frames = []
@@ -98,7 +99,7 @@ def _pictures(
 
 
 def _packets(container: InputContainer, *, may_pause: bool) -> Generator[Any, None, None]:
-    """Yield the video packets but for empty ones, which would end the decoder.
+    """Yield the video packets, except empty ones, which would end the decoder.
 
     A camera's buffer that its driver flagged as bad arrives as an empty packet.
     """

@@ -1,4 +1,4 @@
-"""Video files."""
+"""Read video files through FFmpeg."""
 
 import math
 from collections.abc import Generator, Iterator
@@ -14,7 +14,7 @@ from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.sampling import sampling_stride
 
-# Over longer gaps, jumping to a key frame is quicker than decoding all that lies between.
+# Samples this far apart are reached by seeking. By judgement: key frames are usually closer.
 _SEEK_SECONDS = 10
 
 

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections import deque
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,15 +17,26 @@ from robot_tral.sources.feed import WatchedFeed
 from robot_tral.sources.frame import Frame
 from robot_tral.sources.ros.subscription import SensorSubscription
 
-_KEPT_DEPTHS = 10
-_SAME_MOMENT_SECONDS = 0.05
-_DEPTH_WAIT_SECONDS = 0.1
+
+@dataclass(frozen=True)
+class _Pairing:
+    """How an image is paired with depth, in seconds. By judgement, for 15 to 30 frames a second."""
+
+    kept: int = 10  # The number of recent depth messages to choose from.
+    max_gap: float = 0.05  # The most by which their stamps may differ.
+    wait: float = 0.1  # How long to wait for depth, which often comes after the image.
+    close_gap: float = 0.01  # Depth that lags by less than this ends the wait.
+    stopped_gap: float = 1  # Depth that lags by more than this has stopped, and is not waited for.
+
+
+_PAIRING = _Pairing()
 
 
 class Camera:
     def __init__(self, node: Any, topic: str, progress: Progress) -> None:
-        """The topic's type is taken from its name: `.../compressed` holds CompressedImage."""
-        self._subscribe, self._progress = partial(SensorSubscription, node), progress
+        """Subscribe to `topic`: as CompressedImage if it ends in `/compressed`, else as Image."""
+        self._subscribe = partial(SensorSubscription, node)
+        self._progress = progress
         try:
             self.topic = str(node.resolve_topic_name(topic))
         except Exception as error:  # rclpy's kinds differ between releases.
@@ -32,7 +44,7 @@ class Camera:
                 f'"{topic}" is no topic name. Give one such as /camera/image_raw'
             ) from error
         self.feed = WatchedFeed(self.topic, progress)
-        self._depths: deque[Any] = deque(maxlen=_KEPT_DEPTHS)
+        self._depths: deque[Any] = deque(maxlen=_PAIRING.kept)
         self._depth_came = threading.Condition()
         self._info: Any = None
         self._depth_faults: set[str] = set()
@@ -49,7 +61,8 @@ class Camera:
             self._depth_came.notify_all()
 
     def _frame(self, image: Any, name: str) -> Frame:
-        picture, time = messages.picture_of(image), messages.seconds(image)
+        picture = messages.picture_of(image)
+        time = messages.seconds(image)
         try:
             depth = self._depth_at(time, picture.size)
         except SourceError as error:
@@ -60,7 +73,7 @@ class Camera:
         return Frame(name, picture, time=time, depth=depth, header=image.header)
 
     def _depth_at(self, time: float, size: tuple[int, int]) -> Depth | None:
-        """Only depth from the same moment will do. It often comes a little after the colour."""
+        """Return the depth stamped nearest to `time`, or None if no depth has ever come."""
 
         def gap(message: Any) -> float:
             return messages.seconds(message) - time
@@ -68,14 +81,14 @@ class Camera:
         with self._depth_came:
             if not self._depths:
                 return None
-            if gap(self._depths[-1]) > -1:
+            if gap(self._depths[-1]) > -_PAIRING.stopped_gap:
                 self._depth_came.wait_for(
-                    lambda: gap(self._depths[-1]) > -0.01, _DEPTH_WAIT_SECONDS
+                    lambda: gap(self._depths[-1]) > -_PAIRING.close_gap, _PAIRING.wait
                 )
             nearest = min(self._depths, key=lambda message: abs(gap(message)))
         if (info := self._info) is None:
             raise SourceError("Depth has come but no camera_info, so positions are 0. Remap it.")
-        if abs(gap(nearest)) > _SAME_MOMENT_SECONDS:
+        if abs(gap(nearest)) > _PAIRING.max_gap:
             raise SourceError(
                 "Some images have no depth with a stamp within 50 ms, so their positions are 0. "
                 "Check that depth is synchronised and arrives."

@@ -8,9 +8,8 @@ from collections.abc import Generator
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
+from robot_tral.sources.live import TIMEOUTS
 from robot_tral.sources.ros import require_ros
-
-_FIRST_FRAME_SECONDS = 15
 
 
 def from_topic(topic: str, progress: Progress) -> Source:
@@ -24,16 +23,17 @@ def from_topic(topic: str, progress: Progress) -> Source:
     context.init(args=[])
     node = rclpy.create_node(f"robot_tral_source_{os.getpid()}", context=context)
     camera = Camera(node, topic, progress)
-    feed, newest = camera.feed, camera.feed.source()
+    feed = camera.feed
+    newest = feed.source()
 
     def spin() -> None:
         executor = SingleThreadedExecutor(context=context)
         executor.add_node(node)
-        deadline = time.monotonic() + _FIRST_FRAME_SECONDS
+        deadline = time.monotonic() + TIMEOUTS.first_data
         while not feed.has_ended:
             executor.spin_once(timeout_sec=0.1)
             if not feed.has_started and time.monotonic() > deadline:
-                cause = f"No image came on {camera.topic} in {_FIRST_FRAME_SECONDS} s"
+                cause = f"No image came on {camera.topic} in {TIMEOUTS.first_data} s"
                 feed.close(SourceError(f"{cause}. Check `ros2 topic list` and ROS_DOMAIN_ID."))
         executor.shutdown()
         node.destroy_node()
