@@ -38,6 +38,8 @@ def verified_options(url: str) -> dict[str, str]:
         except ssl.SSLCertVerificationError as error:
             cause = f"its certificate is not trusted: {error.verify_message.rstrip('.')}"
             raise BrokenStreamError(cause, _FIX) from None
-        except OSError:  # FFmpeg will meet the same fault and name it, or else it has a proxy.
-            pass
+        except OSError as error:
+            # HTTPS may work through a proxy. For RTSPS, an older FFmpeg would verify nothing.
+            if parts.scheme == "rtsps":
+                raise BrokenStreamError(error.strerror or "it does not answer") from None
     return {"tls_verify": "1", **({"ca_file": str(trusted)} if trusted else {})}
