@@ -52,7 +52,7 @@ def _robot_tral(
 
 
 def main() -> None:
-    """Run the command line. A fault that a user can mend ends it with one line and status 1."""
+    """Run the command line. A fault that a user can fix ends it with one line and status 1."""
     # A service manager's stop tidies up as Ctrl-C does. A shell's `&` would leave SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
