@@ -27,10 +27,15 @@ def bottle(word):
     return picture
 
 
+def shelf(*words):
+    picture = Image.new("RGB", (960, 480), WALL)
+    for index, word in enumerate(words):
+        picture.paste(bottle(word), (480 * index, 0))
+    return picture
+
+
 def teach_both_bottles(robot):
-    both = Image.new("RGB", (960, 480))
-    both.paste(bottle("water"))
-    both.paste(bottle("bleach"), (480, 0))
+    both = shelf("water", "bleach")
     teaching = robot.teach("t", objects="water,bleach", source=both, budget=9)
     for question in teaching:
         name = "water" if question.box.x1 < 480 else "bleach"
@@ -43,7 +48,7 @@ def names(objects):
 
 def test_a_swapped_bottle_gets_its_own_name(robot, tmp_path):
     teach_both_bottles(robot)
-    water, bleach = bottle("water"), bottle("bleach")
+    water, bleach = shelf("water"), shelf("bleach")
     video = write_video(tmp_path / "swap.mp4", [water] * 5 + [bleach] * 15, 5)
     reported = [names(result.objects) for result in robot.find(source=video)]
     assert reported[:5] + reported[13:] == [["water"]] * 5 + [["bleach"]] * 7

@@ -64,6 +64,7 @@ class Robot:
         self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
         self._pipelines = weakref.WeakKeyDictionary[object, dict[tuple[bool, int], Pipeline]]()
         self._frame_finder = lru_cache(_KEPT_SEARCHES)(lambda s: Finder(self._current(s).latest))
+        self._single_frames = replace(open_source([], self._progress), camera=self)
         self._find_in_lock = threading.Lock()
         with ExitStack() as resources:
             # Closed after the memory, which cuts a long refit short.
@@ -122,7 +123,7 @@ class Robot:
         self._sources.add(frames)
         if frames.is_live and budget != 0:
             self._models.load(self._models.detector_for(chosen.whole_frame))
-        pipeline = self._pipeline(frames.camera, chosen.whole_frame, rotate)
+        pipeline = self._pipeline(frames, chosen.whole_frame, rotate)
         return Teaching(self._fitter, chosen, frames, pipeline, options, self._progress)
 
     def find(
@@ -147,7 +148,7 @@ class Robot:
             source, self._progress, topic=topic, rotate=rotate, least_side=side, threads=threads
         )
         self._sources.add(frames)
-        pipeline = self._pipeline(frames.camera, search.task.whole_frame, rotate)
+        pipeline = self._pipeline(frames, search.task.whole_frame, rotate)
         return finder.results(frames, self._models, detector, pipeline)
 
     def find_in(
@@ -165,7 +166,7 @@ class Robot:
         seen = Frame("frame", picture, depth=checked_depth(depth, picture.size))
         search = self._search(names, self._task(task, whole_frame), include_rejected, head)
         with self._find_in_lock:
-            pipeline = self._pipeline(self, search.task.whole_frame, 0)
+            pipeline = self._pipeline(self._single_frames, search.task.whole_frame, 0)
             return self._frame_finder(search).find(seen, pipeline).objects
 
     def review(self, *, task: str | None = None, top: int | None = None) -> Review:
@@ -193,13 +194,12 @@ class Robot:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _pipeline(self, camera: object, whole_frame: bool, rotate: int) -> Pipeline:
-        """Return the pipeline that all of a camera's readers share, or a new one if it is None."""
-        shared = {} if camera is None else self._pipelines.setdefault(camera, {})
-        if (mode := (whole_frame, rotate % 360)) not in shared:
-            detector = self._models.detector_for(whole_frame)
-            shared.setdefault(mode, Pipeline(self._models, detector, in_background=bool(camera)))
-        return shared[mode]
+    def _pipeline(self, source: Source, whole_frame: bool, rotate: int) -> Pipeline:
+        """Return a pipeline for `source`. All readers of one camera get the same one."""
+        detector = self._models.detector_for(whole_frame)
+        new = Pipeline(self._models, detector, in_background=source.interrupt is not None)
+        shared = {} if source.camera is None else self._pipelines.setdefault(source.camera, {})
+        return shared.setdefault((whole_frame, rotate % 360), new)
 
     def _task(self, text: str | None, whole_frame: bool | None) -> Task:
         """Return the stored task, by default the last one taught. A new one has no objects yet."""

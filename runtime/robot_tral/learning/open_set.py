@@ -24,6 +24,7 @@ class OpenSetSettings:
     unlike_cost: float = 1  # Logits that a name loses for an object unlike all its examples.
     stranger: tuple[float, float] = (0.25, 0.5)  # The farthest that a stranger is assumed to be.
     centred_stranger: float = 0.9  # The same once features are fully centred.
+    nearest_stranger: float = 0.5  # Of the farthest. Two taught look-alikes are no strangers.
     lone_view: float = 0.7  # A view's distance over a stranger's, with no second example.
     closest_view: float = 0.15  # The least of that ratio.
     enough_refusals: float = 0.2  # This fraction of "not needed" answers lifts the limit.
@@ -87,7 +88,7 @@ def _reach(distances: Array, members: Array, farthest: float) -> float:
     is_same = members[rows] @ members.T
     views = distances[rows].min(axis=1, where=is_same, initial=np.inf)
     strangers = distances[rows].min(axis=1, where=~is_same, initial=np.inf)
-    stranger = np.clip(np.median(strangers), _LEAST_DISTANCE, farthest)
+    stranger = np.clip(np.median(strangers), OPEN_SET.nearest_stranger * farthest, farthest)
     ratio = OPEN_SET.lone_view
     if np.isfinite(views).any():
         ratio = np.clip(np.median(views[np.isfinite(views)]) / stranger, OPEN_SET.closest_view, 1)
