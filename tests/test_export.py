@@ -63,7 +63,7 @@ def test_a_second_export_does_nothing(bundle):
 
 def test_gpu_graphs_keep_to_what_tensorrt_takes(bundle):
     graphs = sorted((bundle / "gpu").iterdir())
-    assert len(graphs) == len(list((bundle / "cpu").iterdir())) == 6
+    assert len(graphs) == len(list((bundle / "cpu").iterdir())) == len(Bundle(bundle).graphs())
     for path in graphs:
         model = onnx.load(path)
         kinds = {node.op_type for node in model.graph.node}

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from robot_tral import EngineError, Robot
-from robot_tral.engines.devices import onnxruntime_packages
 from robot_tral.engines.hardware import first_gpu, is_jetson
 from robot_tral.engines.loader import Engines
-from robot_tral.engines.manifest import GRAPHS
+from robot_tral.engines.onnx_runtime import onnxruntime_packages
 from robot_tral.engines.parity import LEAST_GPU_COSINE, reference_cosine
 from robot_tral.folders import models_folder
 from support import BREAKFAST, name_at
@@ -33,10 +32,12 @@ def engines(request):
     return Engines(OWN_BUNDLE if is_exported else request.getfixturevalue("bundle"), request.param)
 
 
-@pytest.mark.parametrize(("model", "tower"), GRAPHS)
-def test_each_engine_matches_torch(engines, model, tower):
-    engine = engines.load(model, tower)
-    assert reference_cosine(engine, engines.bundle, model, tower) >= LEAST_GPU_COSINE
+def test_each_engine_matches_torch(engines):
+    cosines = {
+        graph: reference_cosine(engines.load(*graph), engines.bundle, *graph)
+        for graph in engines.bundle.graphs()
+    }
+    assert min(cosines.values()) >= LEAST_GPU_COSINE, cosines
 
 
 def test_batches_of_any_size_agree(engines):

@@ -9,12 +9,13 @@ from importlib.util import find_spec
 
 import pytest
 
+from blind_bundle import blind_the_cpu, zero_shot_accuracy
 from half_precision import compare
 from robot_tral import Progress
 from robot_tral.engines.bundle import Bundle
-from robot_tral.engines.manifest import GRAPHS
 from robot_tral.engines.tensorrt.job import Job, profile_for, run_job
 from robot_tral.imaging import read_picture
+from robot_tral_export.recipes import load_recipes
 from support import (
     ROOT,
     call,
@@ -30,11 +31,18 @@ from support import (
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="NVIDIA's wheels are x86")
 
 DOUBLE = ROOT / "tests/tensorrt_double"
+GRAPHS = [
+    (model, tower)
+    for model, recipe in load_recipes(None).items()
+    for tower in ("image", "text")
+    if f"gpu_{tower}" in recipe.least_cosine
+]
 BINDINGS = {
     "10.3": "tensorrt-cu12-bindings==10.3.0",
     "10.16": "tensorrt-cu13-bindings==10.16.1.11",
     "11.4": "tensorrt-cu13-bindings==11.4.0.106",
 }
+PLAN = ("plan", "--task", "make tea")
 LOAD = """
 import sys
 from robot_cli.progress import ShownProgress
@@ -85,7 +93,7 @@ def stand_ins(tmp_path_factory):
 def double(request, stand_ins, bundle, tmp_path, monkeypatch):
     """Commands find the double as TensorRT. Returns the folder that engines go to."""
     bindings = installed(request, BINDINGS[getattr(request, "param", "10.3")])
-    monkeypatch.setenv("PYTHONPATH", f"{DOUBLE}:{bindings}")
+    monkeypatch.setenv("PYTHONPATH", f"{DOUBLE}:{bindings}", prepend=":")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(stand_ins))
     monkeypatch.setenv("DOUBLE_GPU", "Orin")
     monkeypatch.setenv("ROBOT_TRAL_MODELS", str(linked_copy(bundle, tmp_path / "copy")))
@@ -160,6 +168,47 @@ class TestWithTheDouble:
             assert "Building" in load().stderr
         assert len(list(double.glob("resnet*"))) == 1
 
+    @pytest.mark.parametrize(
+        ("fault", "cause"), [("no memory", "OutOfMemory"), ("no runtime", "did not start")]
+    )
+    def test_lack_of_memory_keeps_the_engine_and_builds_none(
+        self, double, monkeypatch, fault, cause
+    ):
+        events(*PLAN)
+        (engine,) = double.glob("*.engine")
+        assert engine.stat().st_mode & 0o777 == 0o644
+        monkeypatch.setenv("DOUBLE_FAULT", fault)
+        done = robot_tral(*PLAN, "--json", check=False)
+        assert "Building" not in done.stderr
+        assert (done.returncode, done.stdout) == (1, "")
+        assert cause in done.stderr.splitlines()[-1]
+        assert list(double.glob("*.engine")) == [engine]
+
+    def test_a_failed_build_keeps_the_engine_that_it_would_replace(self, double, monkeypatch):
+        events(*PLAN)
+        before = list(double.glob("*.engine"))
+        monkeypatch.setenv("DOUBLE_VERSION", "10.4.0")
+        monkeypatch.setenv("DOUBLE_FAULT", "killed")
+        assert "lack of memory" in refusal(*PLAN)
+        assert list(double.glob("*.engine")) == before
+
+    def test_tensorrts_errors_stay_out_of_json(self, double, monkeypatch):
+        expected = robot_tral(*PLAN, "--json").stdout
+        monkeypatch.setenv("DOUBLE_FAULT", "stale")
+        done = robot_tral(*PLAN, "--json")
+        assert "Building" in done.stderr
+        assert done.stdout == expected
+
+    def test_each_power_mode_keeps_its_own_engine(self, double, monkeypatch):
+        for multiprocessors, is_new in (("16", True), ("8", True), ("16", False)):
+            monkeypatch.setenv("DOUBLE_SMS", multiprocessors)
+            assert ("Building" in robot_tral(*PLAN).stderr) == is_new
+
+    def test_evaluate_does_not_reuse_the_cpus_embeddings(self, double, crops):
+        blind_the_cpu(double.parent)
+        assert zero_shot_accuracy(crops, "--device", "cpu") < 0.5
+        assert zero_shot_accuracy(crops, "--device", "tensorrt") > 0.5
+
     def test_wrong_fp16_results_bring_fp32(self, double, monkeypatch):
         monkeypatch.setenv("DOUBLE_FAULT", "fp16")
         assert "Building it in FP32" in load().stderr
@@ -190,7 +239,7 @@ class TestWithTheDouble:
 
 @pytest.mark.install
 def test_onnxruntime_gpu_never_falls_back_to_the_cpu(request, models, stand_ins, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(installed(request, "onnxruntime-gpu")))
+    monkeypatch.setenv("PYTHONPATH", str(installed(request, "onnxruntime-gpu")), prepend=":")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.delenv("ROBOT_TRAL_DEVICE")
     plan = (

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from robot_tral.engines.bundle import NewerBundleError, is_intact, read_manifest
 from robot_tral.engines.manifest import FORMAT, MANIFEST_NAME, Manifest, Model, ModelName
+from robot_tral.engines.onnx_runtime import require_safe_import
 from robot_tral.errors import BundleError
 from robot_tral.folders import PathLike, models_folder
 from robot_tral.progress import Progress
@@ -37,10 +38,18 @@ def export(
         for name, model in present.items()
         if all(is_intact(folder, file) for file in model.files.values())
     }
+    damaged = sorted(present.keys() - intact.keys())
+    if lost := [name for name in damaged if name not in recipes]:
+        raise BundleError(
+            f"Files of {', '.join(lost)} in {folder} are damaged, and recipes.json has no such "
+            "model. Copy the bundle again, or give an empty folder with --models."
+        )
     kept = {
         name: model
         for name, model in intact.items()
-        if (name == "clip" and keeps_encoder) or model.recipe == recipe_digest(name, recipes[name])
+        if name not in recipes  # An embedder that was added on the machine that made the bundle.
+        or (name == "clip" and keeps_encoder)
+        or model.recipe == recipe_digest(name, recipes[name])
     }
     needed = tuple(name for name in recipes if name not in kept)
     if not needed:
@@ -48,21 +57,21 @@ def export(
 
     progress = progress or Progress()
     if missing := [package for package in _NEEDED if find_spec(package) is None]:
-        if encoder is None and intact.keys() == recipes.keys():
+        if encoder is None and intact and not damaged:
             progress.note("The bundle is from another release. It works, and is left as it is.")
             return ExportResult(folder, Manifest(FORMAT, intact), ())
-        damaged = ", ".join(sorted(present.keys() - intact.keys()))
         raise BundleError(
-            (f"Files of {damaged} in {folder} are damaged. " if damaged else "")
+            (f"Files of {', '.join(damaged)} in {folder} are damaged. " if damaged else "")
             + f"Export needs {', '.join(missing)}. Install the extras with "
             'pip install ".[cpu,export]", or copy a bundle from another machine.'
         )
+    require_safe_import()
     with staged(folder) as staging:
         progress.note(f"Exporting {', '.join(needed)} to {folder}. This takes a few minutes.")
         from robot_tral_export.convert import Conversion  # Importing torch takes seconds.
 
         fresh = {name: Conversion(name, recipes[name], staging, progress).run() for name in needed}
-        manifest = Manifest(FORMAT, {name: (kept | fresh)[name] for name in recipes})
+        manifest = Manifest(FORMAT, {name: (kept | fresh)[name] for name in (*recipes, *kept)})
         staging.publish(manifest)
     return ExportResult(folder, manifest, needed)
 

@@ -2,8 +2,9 @@
 
 import io
 import logging
+import pkgutil
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,21 +20,11 @@ from robot_tral.errors import BundleError
 from robot_tral.perception.pixels import to_pixels
 from robot_tral.progress import Progress
 from robot_tral_export import samples
-from robot_tral_export.clip import load_clip
-from robot_tral_export.minilm import load_minilm
 from robot_tral_export.original import Original, OriginalImage, OriginalText
-from robot_tral_export.owlvit import load_owlvit
 from robot_tral_export.recipes import Recipe, recipe_digest, vocabulary_texts
-from robot_tral_export.resnet import load_resnet
 from robot_tral_export.staging import Staging
 from robot_tral_export.towers import DEVICES
 
-_LOADERS: dict[ModelName, Callable[[str], Original]] = {
-    "clip": load_clip,
-    "resnet": load_resnet,
-    "detector": load_owlvit,
-    "sentences": load_minilm,
-}
 _NAMES_PER_STEP = 100
 
 
@@ -62,13 +53,14 @@ class Conversion:
             pixels=original.image.pixels if original.image else None,
             files=self._files,
             parity=self._cosines,
+            width=reference["output_0"].shape[-1] if original.image else None,
         )
 
     def _load(self) -> Original:
         source = self._recipe.source
         self._progress.note(f"Loading {source} (downloaded on first use)")
         try:
-            return _LOADERS[self._name](source)
+            original: Original = pkgutil.resolve_name(self._recipe.loader)(source)
         except BundleError:
             raise
         except Exception as error:  # Hubs, unpicklers and torch each raise their own kinds.
@@ -77,6 +69,7 @@ class Conversion:
                 f"{source} cannot be loaded ({cause}). Check the name or file, and that this "
                 "machine reaches huggingface.co; or export elsewhere and copy the bundle."
             ) from error
+        return original
 
     def _write_image_graphs(self, original: OriginalImage) -> dict[str, Array]:
         label = f"{self._name}: image graphs"
@@ -108,7 +101,8 @@ class Conversion:
         return tower
 
     def _write_vocabulary(self, tower: TextTower) -> None:
-        texts = vocabulary_texts(self._name)
+        if not (texts := vocabulary_texts(self._name)):
+            return
         label, names = f"{self._name}: vocabulary", list(texts)
         embeddings = []
         for start in range(0, len(names), _NAMES_PER_STEP):
@@ -121,10 +115,10 @@ class Conversion:
 
     def _require(self, role: str, cosine: float) -> None:
         if cosine < (least := self._recipe.least_cosine[role]):
+            fix = "Choose another --encoder" if self._name == "clip" else "Check its loader"
             raise BundleError(
                 f"The {self._name} {role} graph differs from its torch original (cosine "
-                f"{cosine:.4f}, and {least} is needed), so the bundle was left as it was. "
-                "Choose another --encoder."
+                f"{cosine:.4f}, and {least} is needed), so the bundle was left as it was. {fix}."
             )
         self._cosines[role] = round(cosine, 6)
 

@@ -18,6 +18,8 @@ _CHECKPOINT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
 
 
 class Recipe(msgspec.Struct, frozen=True):
+    loader: str
+    """`module:function`. The function takes `source` and returns an `Original`."""
     source: str
     licence: str
     least_cosine: dict[str, float]
@@ -28,7 +30,8 @@ def load_recipes(encoder: str | None) -> dict[ModelName, Recipe]:
     recipes = msgspec.json.decode(text, type=dict[ModelName, Recipe])
     default = recipes["clip"]
     if encoder and (source := _encoder_source(encoder)).lower() not in _spellings(default.source):
-        recipes["clip"] = Recipe(source, "see the checkpoint's own terms", default.least_cosine)
+        licence = "see the checkpoint's own terms"
+        recipes["clip"] = msgspec.structs.replace(default, source=source, licence=licence)
     return recipes
 
 

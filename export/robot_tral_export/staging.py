@@ -15,11 +15,13 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from filelock import FileLock, Timeout
 
-from robot_tral.engines.manifest import MANIFEST_NAME, MODEL_NAMES, File, Manifest
+from robot_tral.engines.manifest import MANIFEST_NAME, File, Manifest
 from robot_tral.errors import BundleError
 
 _SUBFOLDERS = ("cpu", "gpu", "data")
-_OUR_FILE = re.compile(rf"({'|'.join(MODEL_NAMES)})_[a-z]+-[0-9a-f]{{12}}\.(onnx|json|npz)")
+_OUR_FILE = re.compile(
+    r"\w+_(image|text|tokenizer|vocabulary|reference)-[0-9a-f]{12}\.(onnx|json|npz)"
+)
 
 
 class Staging:

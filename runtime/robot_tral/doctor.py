@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -17,11 +16,11 @@ import numpy as np
 
 from robot_tral.engines import hardware
 from robot_tral.engines.bundle import Bundle
-from robot_tral.engines.devices import onnxruntime_packages
 from robot_tral.engines.loader import Engines, choose_device
+from robot_tral.engines.onnx_runtime import onnxruntime_packages, require_safe_import
 from robot_tral.engines.parity import reference_cosine
 from robot_tral.engines.tensorrt.device import TensorRt, tensorrt_version
-from robot_tral.errors import RobotTralError, SourceError
+from robot_tral.errors import EngineError, RobotTralError, SourceError
 from robot_tral.folders import PathLike, memory_folder, models_folder
 from robot_tral.memory_api import Memory
 from robot_tral.progress import Progress
@@ -30,7 +29,7 @@ from robot_tral.sources import open_source
 _FIRST_JETSON_LINUX = (36, 4)
 _LEAST_FREE_BYTES = 500_000_000
 _ROOMY_BYTES = 3_000_000_000
-_LEAST_COSINE = 0.98
+_MOST_COSINE_LOSS = 0.02
 
 Status = Literal["ok", "warning", "fault"]
 _Finding = tuple[Status, str]
@@ -64,7 +63,7 @@ def examine(
         "numpy": _numpy,
         "jetpack": _jetpack,
         "tensorrt": lambda: _tensorrt(device),
-        "onnxruntime": _onnxruntime,
+        "onnxruntime": lambda: _onnxruntime(device),
         "bundle": lambda: _bundle(bundle),
         "memory": lambda: _memory(memory_folder(memory)),
         "disk": lambda: _disk(bundle, memory_folder(memory)),
@@ -107,17 +106,24 @@ def _tensorrt(device: str | None) -> _Finding:
     version, gpu = tensorrt_version(), hardware.first_gpu()
     if find_spec("onnx") is None:
         return "warning", "No engine could be rebuilt in FP32. Run: pip install onnx"
-    return "ok", f"{version} on {gpu.name}, compute capability {gpu.capability}"
+    return (
+        "ok",
+        f"{version} on {gpu.name}, compute capability {gpu.capability}, {gpu.multiprocessors} SMs",
+    )
 
 
-def _onnxruntime() -> _Finding:
+def _onnxruntime(device: str | None) -> _Finding:
     packages = onnxruntime_packages()
     if len(packages) > 1:
         return "fault", (
             "onnxruntime and onnxruntime-gpu overwrite each other's files. Run "
             "`pip uninstall onnxruntime onnxruntime-gpu`, then install only one."
         )
-    return "ok", "".join(f"{name} {metadata.version(name)}" for name in packages) or "not installed"
+    try:
+        require_safe_import()
+    except EngineError as error:
+        return ("warning" if choose_device(device) is TensorRt else "fault"), str(error)
+    return "ok", "".join(map(" ".join, packages.items())) or "not installed"
 
 
 def _bundle(folder: Path) -> _Finding:
@@ -157,10 +163,21 @@ def _camera(source: str | None, topic: str | None) -> _Finding:
 
 
 def _inference(engines: Engines) -> _Finding:
-    engine, description = engines.load("clip", "image"), engines.device.description
-    if (cosine := reference_cosine(engine, engines.bundle, "clip", "image")) < _LEAST_COSINE:
-        return "fault", f"{description} gives wrong results (cosine {cosine:.3f}). Upgrade it."
-    pixels, started = engines.bundle.arrays("clip", "reference")["pixels"][:1], time.perf_counter()
-    engine.run(pixels=pixels)
-    milliseconds = 1000 * (time.perf_counter() - started)
-    return "ok", f"CLIP in {milliseconds:.0f} ms, cosine {cosine:.4f}, with {description}"
+    """Run each embedder on its reference pictures, and time it on one of them."""
+    bundle, device = engines.bundle, engines.device
+    results = []
+    for name in bundle.embedders():
+        engine = engines.load(name, "image")
+        cosine = reference_cosine(engine, bundle, name, "image")
+        at_export = bundle.manifest.models[name].parity.get(f"{device.graphs}_image", 1)
+        if cosine < at_export - _MOST_COSINE_LOSS:
+            return "fault", (
+                f"{device.description} gives wrong results for {name} (cosine {cosine:.3f}). "
+                "Upgrade it."
+            )
+        pixels = bundle.arrays(name, "reference")["pixels"][:1]
+        started = time.perf_counter()
+        engine.run(pixels=pixels)
+        milliseconds = 1000 * (time.perf_counter() - started)
+        results.append(f"{name} in {milliseconds:.0f} ms, cosine {cosine:.4f}")
+    return "ok", f"{'; '.join(results)}; with {device.description}"

@@ -16,7 +16,8 @@ int cuDeviceGetName(char *name, int size, int device) {
     return 0;
 }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    *value = attribute == 75 ? 8 : 7;
+    const char *multiprocessors = getenv("DOUBLE_SMS") ? getenv("DOUBLE_SMS") : "16";
+    *value = attribute == 16 ? atoi(multiprocessors) : attribute == 75 ? 8 : 7;
     return 0;
 }
 

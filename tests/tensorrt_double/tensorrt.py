@@ -1,6 +1,7 @@
 """A TensorRT that computes real outputs with ONNX Runtime. Enums and loggers are NVIDIA's own.
 
-DOUBLE_FAULT makes it misbehave: fp16, always, killed, no build or stale.
+DOUBLE_FAULT makes it misbehave: fp16, always, killed, no build, stale, no memory or no
+runtime.
 """
 
 import ctypes
@@ -16,6 +17,10 @@ from signatures import Held, held, require_fit
 __version__ = os.environ.get("DOUBLE_VERSION", real.__version__)
 _CUDA = ctypes.CDLL("libcudart.so")
 _FAULT = os.environ.get("DOUBLE_FAULT")
+_LOAD_ERRORS = {
+    "stale": "Error Code 1: Serialization (Version tag does not match)",
+    "no memory": "Error Code 2: OutOfMemory (no further information)",
+}
 
 init_libnvinfer_plugins = held(lambda *_: True, real.init_libnvinfer_plugins)
 
@@ -147,12 +152,17 @@ class Builder(Held):
 class Runtime(Held):
     def __init__(self, logger):
         require_fit(real.Runtime.__init__, (logger,))
+        if _FAULT == "no runtime":
+            raise TypeError("pybind11::init(): factory function returned nullptr")
+        self._logger = logger
 
     def deserialize_cuda_engine(self, serialized):
         header, _, model = serialized.partition(b"\n")
         header = json.loads(header)
-        is_stale = _FAULT == "stale" and header["fault"] != "stale"
-        return None if is_stale else ICudaEngine(header, model)
+        if _FAULT in _LOAD_ERRORS and header["fault"] != _FAULT:
+            self._logger.log(real.ILogger.ERROR, _LOAD_ERRORS[_FAULT])
+            return None
+        return ICudaEngine(header, model)
 
 
 class ICudaEngine(Held):

@@ -10,11 +10,11 @@ from robot_tral.arrays import Array
 from robot_tral.engines.manifest import (
     FORMAT,
     MANIFEST_NAME,
-    MODEL_NAMES,
+    REQUIRED_MODELS,
     File,
     Manifest,
-    ModelName,
     PixelSpec,
+    Tower,
 )
 from robot_tral.errors import BundleError
 
@@ -40,8 +40,8 @@ def read_manifest(folder: Path) -> Manifest:
         ) from None
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise _damaged(folder, f"{MANIFEST_NAME}: {error}") from error
-    if set(manifest.models) != set(MODEL_NAMES):
-        raise _damaged(folder, f"{MANIFEST_NAME} lacks a model")
+    if missing := [name for name in REQUIRED_MODELS if name not in manifest.models]:
+        raise _damaged(folder, f"{MANIFEST_NAME} lacks {missing[0]}")
     return manifest
 
 
@@ -51,6 +51,11 @@ def file_digest(path: Path) -> str:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def short_digest(*parts: object) -> str:
+    """Return 16 hex digits that stand for the parts' printed forms."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def is_intact(folder: Path, file: File) -> bool:
@@ -64,7 +69,7 @@ class Bundle:
         self.manifest = read_manifest(folder)
         self._checked: set[File] = set()
 
-    def path(self, model: ModelName, role: str) -> Path:
+    def path(self, model: str, role: str) -> Path:
         """The file is checked against its hash, since damaged weights would still run."""
         file = self._file(model, role)
         if file not in self._checked and not is_intact(self.folder, file):
@@ -72,34 +77,42 @@ class Bundle:
         self._checked.add(file)
         return self.folder / file.path
 
-    def arrays(self, model: ModelName, role: str) -> dict[str, Array]:
+    def arrays(self, model: str, role: str) -> dict[str, Array]:
         with np.load(self.path(model, role), allow_pickle=False) as arrays:
             return dict(arrays)
 
-    def vocabulary(self, model: ModelName) -> dict[str, Array]:
+    def vocabulary(self, model: str) -> dict[str, Array]:
         """The text embeddings that were computed at export."""
         arrays = self.arrays(model, "vocabulary")
         return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
 
-    def pixels(self, model: ModelName) -> PixelSpec:
+    def pixels(self, model: str) -> PixelSpec:
         pixels = self.manifest.models[model].pixels
         if pixels is None:
             raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s preprocessing")
         return pixels
 
-    def embedders(self) -> list[ModelName]:
-        """Return the names of the models that embed a crop, in the manifest's order."""
-        return ["clip", "resnet"]
+    def embedders(self) -> list[str]:
+        """Return the models that embed a crop: clip, resnet, then the rest in manifest order."""
+        with_images = [name for name, model in self.manifest.models.items() if model.pixels]
+        return ["clip", "resnet", *(name for name in with_images if name not in REQUIRED_MODELS)]
 
-    def width(self, model: ModelName) -> int:
+    def width(self, model: str) -> int:
         """Return the length of the image embeddings of an embedder or the detector."""
-        return int(self.arrays(model, "reference")["output_0"].shape[-1])
+        width = self.manifest.models[model].width
+        return width or int(self.arrays(model, "reference")["output_0"].shape[-1])
 
-    def identity(self, tower: str, *models: ModelName) -> str:
-        """Equal identities give embeddings that can be compared, so caches are keyed on it."""
-        return "-".join(self._file(model, f"gpu_{tower}").sha256[:16] for model in models)
+    def graphs(self) -> list[tuple[str, Tower]]:
+        """Return the model and tower of every graph, image towers first."""
+        models = self.manifest.models
+        towers: tuple[Tower, ...] = ("image", "text")
+        return [(name, t) for t in towers for name in models if f"cpu_{t}" in models[name].files]
 
-    def _file(self, model: ModelName, role: str) -> File:
+    def digest(self, model: str, role: str) -> str:
+        """Return the SHA-256 that the manifest gives for a file."""
+        return self._file(model, role).sha256
+
+    def _file(self, model: str, role: str) -> File:
         file = self.manifest.models[model].files.get(role)
         if file is None:
             raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s {role}")

@@ -2,19 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.engine import Engine
 from robot_tral.engines.hardware import first_gpu, is_jetson
-from robot_tral.engines.manifest import ModelName, Tower
+from robot_tral.engines.manifest import Tower
 from robot_tral.engines.onnx_runtime import (
     CUDA_PROVIDER,
     CpuEngine,
     CudaEngine,
     import_onnxruntime,
+    onnxruntime_packages,
 )
 from robot_tral.engines.parity import LEAST_GPU_COSINE, reference_cosine
 from robot_tral.engines.precision import widened
@@ -26,6 +26,7 @@ class Device(ABC):
     """Making one raises `EngineError` if it cannot be used."""
 
     name: str
+    graphs = "gpu"  # Which of the bundle's two sets of graphs it runs.
     description: str
 
     def __init__(self, threads: int, progress: Progress) -> None:
@@ -33,14 +34,14 @@ class Device(ABC):
         self.description = self._probe()
 
     @abstractmethod
-    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine: ...
+    def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine: ...
 
     @abstractmethod
     def _probe(self) -> str:
         """The engine's version, and what it runs on."""
 
     def _first_right(
-        self, make: Callable[[bool], Engine], bundle: Bundle, model: ModelName, tower: Tower
+        self, make: Callable[[bool], Engine], bundle: Bundle, model: str, tower: Tower
     ) -> Engine:
         """`make(in_fp32)` in the graph's own precision, or else in FP32."""
         for in_fp32 in (False, True):
@@ -61,8 +62,9 @@ class Device(ABC):
 
 class Cpu(Device):
     name = "cpu"
+    graphs = "cpu"
 
-    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine:
+    def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine:
         return CpuEngine(bundle.path(model, f"cpu_{tower}"), self._threads)
 
     def _probe(self) -> str:
@@ -72,40 +74,36 @@ class Cpu(Device):
 class Cuda(Device):
     name = "cuda"
 
-    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine:
+    def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine:
         graph = bundle.path(model, f"gpu_{tower}")
         return self._first_right(
             lambda in_fp32: CudaEngine(widened(graph) if in_fp32 else graph), bundle, model, tower
         )
 
     def _probe(self) -> str:
-        if not _has_cuda_provider():
+        onnxruntime = import_onnxruntime() if _has_cuda_library() else None
+        if onnxruntime is None or CUDA_PROVIDER not in onnxruntime.get_available_providers():
             raise EngineError(
                 "ONNX Runtime is not installed with CUDA. Run `pip uninstall onnxruntime "
                 'onnxruntime-gpu` and `pip install ".[gpu]" "onnxruntime-gpu[cuda,cudnn]"`; '
                 "or give --device cpu."
             )
-        gpu, onnxruntime = first_gpu(), import_onnxruntime()
+        gpu = first_gpu()
         # It lists the provider even where that cannot start, so only a session can tell.
         CudaEngine(Path(onnxruntime.__file__).with_name("datasets") / "sigmoid.onnx")
         return f"ONNX Runtime {onnxruntime.__version__} with CUDA on {gpu.name}"
 
 
 def automatic_device() -> str:
+    """Return the name of the device that `auto` means, without importing any engine."""
     if find_spec("tensorrt"):
         return "tensorrt"
-    if "onnxruntime-gpu" in onnxruntime_packages() or _has_cuda_provider():
+    if "onnxruntime-gpu" in onnxruntime_packages() or _has_cuda_library():
         return "cuda"
     return "tensorrt" if is_jetson() else "cpu"
 
 
-def onnxruntime_packages() -> list[str]:
-    """They own the same files, so only one may be installed."""
-    names = ("onnxruntime", "onnxruntime-gpu")
-    return [name for name in names if any(metadata.distributions(name=name))]
-
-
-def _has_cuda_provider() -> bool:
-    if find_spec("onnxruntime") is None:
-        return False
-    return CUDA_PROVIDER in import_onnxruntime().get_available_providers()
+def _has_cuda_library() -> bool:
+    spec = find_spec("onnxruntime")
+    library = "capi/libonnxruntime_providers_cuda.so"
+    return bool(spec and spec.origin and (Path(spec.origin).parent / library).exists())

@@ -9,14 +9,17 @@ from pathlib import Path
 from robot_tral.errors import EngineError
 
 _RELEASE_FILE = Path("/etc/nv_tegra_release")
-# From cuda.h: CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR.
-_CAPABILITY = (75, 76)
+_CPU_FOLDER = Path("/sys/devices/system/cpu")
+# From cuda.h: CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR and _MULTIPROCESSOR_COUNT.
+_ATTRIBUTES = (75, 76, 16)
 
 
 @dataclass(frozen=True)
 class Gpu:
     name: str
     capability: str
+    multiprocessors: int
+    """Every Orin has one name and capability, but this differs by module and power mode."""
 
 
 def is_jetson() -> bool:
@@ -30,6 +33,12 @@ def jetson_linux() -> tuple[int, int] | None:
     return (int(release[1]), int(release[2])) if release else None
 
 
+def has_offline_cores() -> bool:
+    """Return whether a CPU core is switched off, as in a Jetson's lower power modes."""
+    lists = (_CPU_FOLDER / "present", _CPU_FOLDER / "online")
+    return len({path.read_text() for path in lists if path.exists()}) > 1
+
+
 def first_gpu() -> Gpu:
     """Asks the driver, whose interface is the same for every CUDA version."""
     try:
@@ -40,10 +49,10 @@ def first_gpu() -> Gpu:
     if status := driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
         raise _no_gpu(f"NVIDIA's driver finds none, with error {status}")
     driver.cuDeviceGetName(name, len(name), device)
-    major, minor = parts = ctypes.c_int(), ctypes.c_int()
-    for part, attribute in zip(parts, _CAPABILITY, strict=True):
+    major, minor, multiprocessors = parts = [ctypes.c_int() for _ in _ATTRIBUTES]
+    for part, attribute in zip(parts, _ATTRIBUTES, strict=True):
         driver.cuDeviceGetAttribute(ctypes.byref(part), attribute, device)
-    return Gpu(name.value.decode(), f"{major.value}.{minor.value}")
+    return Gpu(name.value.decode(), f"{major.value}.{minor.value}", multiprocessors.value)
 
 
 def _no_gpu(cause: str) -> EngineError:

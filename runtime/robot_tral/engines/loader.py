@@ -5,10 +5,10 @@ import os
 from threadpoolctl import threadpool_limits
 
 from robot_tral.choices import choose
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.bundle import Bundle, short_digest
 from robot_tral.engines.devices import Cpu, Cuda, Device, automatic_device
 from robot_tral.engines.engine import Engine
-from robot_tral.engines.manifest import GRAPHS, ModelName, Tower
+from robot_tral.engines.manifest import Tower
 from robot_tral.engines.tensorrt.device import TensorRt
 from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import TaskError
@@ -44,19 +44,25 @@ class Engines:
         self.device = choose_device(device)(self.threads, progress)
         progress.inform(f"Engine: {self.device.description}")
 
-    def load(self, model: ModelName, tower: Tower) -> Engine:
+    def load(self, model: str, tower: Tower) -> Engine:
         """On TensorRT, this builds the engine if it is missing."""
         return self.device.load(self.bundle, model, tower)
 
-    def identity(self, tower: Tower, *models: ModelName) -> str:
+    def identity(self, tower: Tower, *models: str) -> str:
         """Return a cache key that changes whenever these graphs' outputs could."""
-        return self.bundle.identity(tower, *models)
+        bundle, role = self.bundle, f"{self.device.graphs}_{tower}"
+        graphs = [bundle.digest(model, role) for model in models]
+        inputs = [
+            bundle.pixels(model) if tower == "image" else bundle.digest(model, "tokenizer")
+            for model in models
+        ]
+        return short_digest(self.device.description, graphs, inputs)
 
     def prepare(self) -> None:
         """Build and check every GPU engine now, one at a time."""
         if not isinstance(self.device, Cpu):
-            for model, tower in GRAPHS:
+            for model, tower in self.bundle.graphs():
                 self.load(model, tower)
 
-    def text_tower(self, model: ModelName) -> TextTower:
+    def text_tower(self, model: str) -> TextTower:
         return TextTower(self.load(model, "text"), self.bundle.path(model, "tokenizer"))

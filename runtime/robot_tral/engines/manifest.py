@@ -7,17 +7,9 @@ from msgspec import Meta, Struct
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 
-ModelName: TypeAlias = Literal["clip", "resnet", "detector", "sentences"]
-MODEL_NAMES: tuple[ModelName, ...] = ("clip", "resnet", "detector", "sentences")
+ModelName: TypeAlias = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,40}\Z")]
 Tower: TypeAlias = Literal["image", "text"]
-GRAPHS: tuple[tuple[ModelName, Tower], ...] = (
-    ("detector", "image"),
-    ("clip", "image"),
-    ("resnet", "image"),
-    ("detector", "text"),
-    ("clip", "text"),
-    ("sentences", "text"),
-)
+REQUIRED_MODELS = ("clip", "resnet", "detector", "sentences")
 
 
 class File(Struct, frozen=True):
@@ -43,6 +35,8 @@ class Model(Struct, frozen=True):
     files: dict[str, File]
     parity: dict[str, float]
     """The least cosine between each graph's output and that of its torch original."""
+    width: Annotated[int, Meta(ge=1)] | None = None
+    """The length of an image embedding. If it is absent, the reference outputs give it."""
 
 
 class Manifest(Struct, frozen=True):

@@ -2,21 +2,49 @@
 
 import io
 import os
+import platform
+import re
+import sys
 from contextlib import redirect_stdout
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from robot_tral.arrays import Array
-from robot_tral.errors import BundleError, EngineError
+from robot_tral.engines.hardware import has_offline_cores
+from robot_tral.errors import EngineError
 
 CUDA_PROVIDER = "CUDAExecutionProvider"
 _FATAL_ONLY = 4
+_ABORTING_VERSIONS = r"1\.(19|2[0-6])\."  # Measured under qemu, with 4 of 8 Arm cores online.
 
 # ONNX Runtime sends usage statistics to its makers unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
+def onnxruntime_packages() -> dict[str, str]:
+    """Return the version of each installed ONNX Runtime package, by name."""
+    names = ("onnxruntime", "onnxruntime-gpu")
+    return {
+        name: metadata.version(name) for name in names if any(metadata.distributions(name=name))
+    }
+
+
+def require_safe_import() -> None:
+    """Raise `EngineError` if importing or starting ONNX Runtime would abort the process."""
+    if platform.machine() != "aarch64" or not has_offline_cores():
+        return
+    for name, version in onnxruntime_packages().items():
+        if re.match(_ABORTING_VERSIONS, version):
+            safe = "==1.18.1" if sys.version_info < (3, 11) else ">=1.27"
+            raise EngineError(
+                f"{name} {version} crashes on an Arm CPU with cores offline. Run `pip uninstall -y "
+                f'{name} && pip install "onnxruntime{safe}"`, or use a power mode with every core.'
+            )
+
+
 def import_onnxruntime() -> Any:
+    require_safe_import()
     try:
         import onnxruntime
 
@@ -42,9 +70,9 @@ class CpuEngine:
                 str(graph), options, providers=["CPUExecutionProvider"]
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-            raise BundleError(
+            raise EngineError(  # The file has passed its hash, so it is not damaged.
                 f"{graph} cannot be loaded ({_first_line(error)}). "
-                "Run `robot-tral export`, or copy it again."
+                'Check the free memory, and run `pip install ".[cpu]"`.'
             ) from error
 
     def run(self, **inputs: Array) -> list[Array]:

@@ -7,13 +7,13 @@ import numpy as np
 from robot_tral.arrays import Array, unit
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.engine import Engine
-from robot_tral.engines.manifest import ModelName, Tower
+from robot_tral.engines.manifest import Tower
 from robot_tral.engines.text_tower import TextTower
 
 LEAST_GPU_COSINE = 0.999
 
 
-def reference_cosine(engine: Engine, bundle: Bundle, model: ModelName, tower: Tower) -> float:
+def reference_cosine(engine: Engine, bundle: Bundle, model: str, tower: Tower) -> float:
     """The least cosine to the bundle's reference outputs."""
     reference = bundle.arrays(model, "reference")
     if tower == "text":

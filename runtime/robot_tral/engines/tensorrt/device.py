@@ -1,24 +1,21 @@
 """TensorRT as a device: engines are built once, checked, and kept."""
 
-import hashlib
 import os
 import re
-import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.bundle import Bundle, short_digest
 from robot_tral.engines.devices import Device
 from robot_tral.engines.engine import Engine
 from robot_tral.engines.hardware import first_gpu, is_jetson
-from robot_tral.engines.manifest import ModelName, Tower
+from robot_tral.engines.manifest import Tower
 from robot_tral.engines.parity import LEAST_GPU_COSINE, reference_cosine
 from robot_tral.engines.tensorrt.job import Job, Profile, profile_for, run_job
 from robot_tral.errors import EngineError
+from robot_tral.files import replacing
 
 _OLDEST, _FIRST_UNKNOWN = (10, 3), (12, 0)
 
@@ -48,61 +45,71 @@ def tensorrt_version() -> str:
 class TensorRt(Device):
     name = "tensorrt"
 
-    def load(self, bundle: Bundle, model: ModelName, tower: Tower) -> Engine:
+    def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine:
         from filelock import FileLock
 
-        folder, profile = _engine_folder(bundle), profile_for(bundle, model, tower)
-        stem = f"{model}_{tower}-{_digest(self._platform, bundle.identity(tower, model), profile)}"
-        if engine := _stored(folder, stem, profile, bundle, model, tower):
+        profile = profile_for(bundle, model, tower)
+        inputs = short_digest(self._version, bundle.digest(model, f"gpu_{tower}"), profile)
+        for_any_gpu = f"{model}_{tower}-{inputs}"
+        stem = _engine_folder(bundle) / f"{for_any_gpu}-{short_digest(self._gpu)}"
+        if engine := _stored(stem, profile, bundle, model, tower):
             return engine
         # One build at a time, since two would not fit in memory.
-        with FileLock(folder / ".lock"):
-            if engine := _stored(folder, stem, profile, bundle, model, tower):
+        with FileLock(stem.with_name(".lock")):
+            if engine := _stored(stem, profile, bundle, model, tower):
                 return engine
-            for stale in folder.glob(f"{model}_{tower}-*"):
-                stale.unlink()
-            return self._build(folder, stem, profile, bundle, model, tower)
+            engine, path = self._build(stem, profile, bundle, model, tower)
+            # Old engines go only once the new one works. Those of other power modes stay.
+            for old in set(stem.parent.glob(f"{model}_{tower}-*")) - {path}:
+                if old.name.startswith(stem.name) or not old.name.startswith(for_any_gpu):
+                    old.unlink()
+            return engine
 
     def _probe(self) -> str:
-        version, gpu = tensorrt_version(), first_gpu()
+        self._version = tensorrt_version()
+        self._gpu = first_gpu()
         from robot_tral.engines.tensorrt.runner import require_cuda_runtime
 
         require_cuda_runtime()
-        self._platform = _digest(version, gpu)
-        return f"TensorRT {version} on {gpu.name}"
+        return f"TensorRT {self._version} on {self._gpu.name}"
 
     def _build(
-        self,
-        folder: Path,
-        stem: str,
-        profile: Profile,
-        bundle: Bundle,
-        model: ModelName,
-        tower: Tower,
-    ) -> Engine:
+        self, stem: Path, profile: Profile, bundle: Bundle, model: str, tower: Tower
+    ) -> tuple[Engine, Path]:
+        """Build, check and store an engine, and return it with its file. Hold the lock."""
         from robot_tral.engines.tensorrt.runner import TensorRtEngine
 
-        graph, label = bundle.path(model, f"gpu_{tower}"), f"Building the {model} {tower} engine"
-        timing_cache = folder / f"timing-{self._platform}.cache"
+        graph = bundle.path(model, f"gpu_{tower}")
+        timing_cache = stem.with_name(f"timing-{short_digest(self._version, self._gpu)}.cache")
+        unchecked = stem.with_name(".unchecked")
+        label = f"Building the {model} {tower} engine"
         self._progress.inform(f"{label}. This happens once, and can take minutes.")
-        with _draft(folder, stem) as draft:
 
-            def make(in_fp32: bool) -> Engine:
-                job = Job(str(graph), profile, in_fp32, str(timing_cache), str(draft))
-                run_job(job, label, self._progress)
-                return TensorRtEngine(draft.read_bytes(), profile)
+        def make(in_fp32: bool) -> Engine:
+            job = Job(str(graph), profile, in_fp32, str(timing_cache), str(unchecked))
+            run_job(job, label, self._progress)
+            return TensorRtEngine(unchecked.read_bytes(), profile)
 
-            return self._first_right(make, bundle, model, tower)
+        try:
+            engine = self._first_right(make, bundle, model, tower)
+            serialized = unchecked.read_bytes()
+        finally:
+            unchecked.unlink(missing_ok=True)
+        with replacing(path := _engine_path(stem, serialized)) as file:
+            os.fchmod(file.fileno(), 0o644)  # A service may run as another user.
+            file.write(serialized)
+        return engine, path
 
 
 def _stored(
-    folder: Path, stem: str, profile: Profile, bundle: Bundle, model: ModelName, tower: Tower
+    stem: Path, profile: Profile, bundle: Bundle, model: str, tower: Tower
 ) -> Engine | None:
+    """Return the stored engine if it is intact, loads, and matches the reference outputs."""
     from robot_tral.engines.tensorrt.runner import StaleEngineError, TensorRtEngine
 
-    for path in folder.glob(f"{stem}-*.engine"):
-        # TensorRT can crash on a damaged engine, so it never sees one.
-        if path.name == _file_name(stem, serialized := path.read_bytes()):
+    for path in stem.parent.glob(f"{stem.name}-*.engine"):
+        # TensorRT can crash on a damaged engine, so the checksum comes first.
+        if path == _engine_path(stem, serialized := path.read_bytes()):
             try:
                 engine = TensorRtEngine(serialized, profile)
             except StaleEngineError:
@@ -112,32 +119,13 @@ def _stored(
     return None
 
 
-@contextmanager
-def _draft(folder: Path, stem: str) -> Iterator[Path]:
-    """A file that takes its real name only if the block ends well."""
-    descriptor, name = tempfile.mkstemp(".draft", f"{stem}-", folder)
-    draft = Path(name)
-    try:
-        yield draft
-        os.fchmod(descriptor, 0o644)
-        os.fsync(descriptor)
-        draft.replace(folder / _file_name(stem, draft.read_bytes()))
-    finally:
-        os.close(descriptor)
-        draft.unlink(missing_ok=True)
-
-
 def _engine_folder(bundle: Bundle) -> Path:
     folder = bundle.folder / "engines"
     if not os.access(folder if folder.exists() else bundle.folder, os.W_OK):
-        folder = user_cache_path("robot-tral") / f"engines-{_digest(bundle.folder)}"
+        folder = user_cache_path("robot-tral") / f"engines-{short_digest(bundle.folder)}"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def _file_name(stem: str, serialized: bytes) -> str:
-    return f"{stem}-{zlib.crc32(serialized):08x}.engine"
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+def _engine_path(stem: Path, serialized: bytes) -> Path:
+    return stem.with_name(f"{stem.name}-{zlib.crc32(serialized):08x}.engine")

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from robot_tral.engines.bundle import Bundle
-from robot_tral.engines.manifest import ModelName, Tower
+from robot_tral.engines.manifest import Tower
 from robot_tral.errors import EngineError
 from robot_tral.progress import Progress
 
@@ -30,7 +30,7 @@ class Job(msgspec.Struct, frozen=True):
     output: str
 
 
-def profile_for(bundle: Bundle, model: ModelName, tower: Tower) -> Profile:
+def profile_for(bundle: Bundle, model: str, tower: Tower) -> Profile:
     if tower == "image":
         side, most = bundle.pixels(model).size, 1 if model == "detector" else _CROPS_AT_ONCE
         return {"pixels": ((1, side, side, 3), (most, side, side, 3), (most, side, side, 3))}

@@ -1,10 +1,13 @@
 """Run a built engine. Polygraphy's own runner reuses its results, and is not for production."""
 
 import math
+import re
 import threading
 import weakref
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import tensorrt
@@ -17,21 +20,41 @@ from robot_tral.engines.tensorrt.job import Profile
 from robot_tral.errors import EngineError
 
 G_LOGGER.module_severity = G_LOGGER.CRITICAL + 1  # It would print its exceptions among our results.
-_LOGGER = tensorrt.Logger(tensorrt.Logger.ERROR)
 # Inputs are uint8 or int32, and every output is float32.
 _MOST_ITEM_BYTES = 4
 
 
 class StaleEngineError(EngineError):
-    """This TensorRT cannot load the engine."""
+    """This TensorRT cannot load the engine, for a reason other than lack of memory."""
+
+
+class _Logger(tensorrt.ILogger):  # type: ignore[misc]
+    """Keeps TensorRT's latest errors for our messages. Its own logger prints to standard output."""
+
+    def __init__(self) -> None:
+        tensorrt.ILogger.__init__(self)
+        self.errors: deque[str] = deque(maxlen=3)
+
+    def log(self, severity: Any, message: str) -> None:
+        if severity in (self.ERROR, self.INTERNAL_ERROR):
+            self.errors.append(" ".join(message.split()))
+
+
+_LOGGER = _Logger()
 
 
 class TensorRtEngine:
     def __init__(self, serialized: bytes, profile: Profile) -> None:
-        self._runtime = tensorrt.Runtime(_LOGGER)  # It must outlive the engine.
+        _LOGGER.errors.clear()
+        try:
+            self._runtime = tensorrt.Runtime(_LOGGER)  # It must outlive the engine.
+        except TypeError as error:  # How the bindings report that CUDA did not start.
+            raise EngineError(_message("its runtime did not start")) from error
         self._engine = engine = self._runtime.deserialize_cuda_engine(serialized)
         if engine is None:
-            raise StaleEngineError(_message("the engine does not load"))
+            message = _message("the engine does not load")
+            lacks_memory = re.search("out ?of ?memory|alloc", message, re.IGNORECASE)
+            raise EngineError(message) if lacks_memory else StaleEngineError(message)
         self._context = context = engine.create_execution_context()
         _require(context is not None, "there is no room for the engine")
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
@@ -105,4 +128,5 @@ def _require(has_worked: bool, cause: str) -> None:
 
 
 def _message(cause: str) -> str:
+    cause = "; ".join([cause, *_LOGGER.errors]).replace(". ", ", ")
     return f"TensorRT failed ({cause}). Check the GPU's free memory, or give --device cpu."
