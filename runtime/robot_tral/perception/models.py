@@ -43,7 +43,7 @@ class ImageModels:
         self._loading = threading.Lock()
         self._engines: dict[ModelName, Engine] = {}
         self.feature_type = feature_type(clip_width)
-        self.identity = self._bundle.identity("image", "clip", "resnet", "detector")
+        self.identity = engines.identity("image", "clip", "resnet", "detector")
 
     def propose(self, picture: Image.Image) -> Proposals:
         pixels = to_pixels([picture], self._bundle.pixels("detector"))

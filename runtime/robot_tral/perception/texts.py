@@ -48,7 +48,7 @@ class Texts:
             return [row.astype("<f4").tobytes() for row in tower.embed(missing)]
 
         texts = [text for group in groups for text in group]
-        space = f"text {self._engines.bundle.identity('text', model)}"
+        space = f"text {self._engines.identity('text', model)}"
         stored = self._cache.fetch(space, texts, compute)
         return np.frombuffer(stored, "<f4").reshape(len(groups), len(groups[0]), -1)
 
