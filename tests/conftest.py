@@ -2,7 +2,6 @@ import os
 import shutil
 import subprocess
 import threading
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,8 +20,13 @@ settings.load_profile("seeded")
 
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("ROBOT_TRAL_THREADS", "1")
-if find_spec("torch") is None:  # On a robot, only `pytest -m gpu` is of use.
-    collect_ignore_glob = ["test_[!g]*.py"]
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`-m gpu` imports only the files with that mark, since a robot lacks the others' packages."""
+    if config.option.markexpr == "gpu" and collection_path.match("test_*.py"):
+        return "pytestmark = pytest.mark.gpu" not in collection_path.read_text().splitlines()
+    return None
 
 
 @pytest.fixture(scope="session")
