@@ -1,4 +1,4 @@
-"""What works on this machine, and how to fix the rest."""
+"""Check what works on this machine, and give a fix for each fault."""
 
 import os
 import platform
@@ -26,9 +26,10 @@ from robot_tral.memory_api import Memory
 from robot_tral.progress import Progress
 from robot_tral.sources import open_source
 
-_FIRST_JETSON_LINUX = (36, 4)
-_LEAST_FREE_BYTES = 500_000_000
-_ROOMY_BYTES = 3_000_000_000
+_FIRST_JETSON_LINUX = (36, 4)  # JetPack 6.1, the first with TensorRT 10.3.
+_LEAST_FREE_BYTES = 500_000_000  # Less free disk is a fault. Chosen by judgement.
+_ROOMY_BYTES = 3_000_000_000  # Less is a warning: twice a bundle's 1.2 GB, rounded up.
+# How far a cosine may fall below its value at export. By judgement: Arm loses up to 0.002.
 _MOST_COSINE_LOSS = 0.02
 
 Status = Literal["ok", "warning", "fault"]
@@ -44,7 +45,7 @@ class Check:
 
     @classmethod
     def of(cls, name: str, status: Status, message: str) -> "Check":
-        """Every message of this package gives the cause, then the fix."""
+        """Make a check from a message whose first sentence is the cause, and the rest the fix."""
         detail, _, fix = (message, "", "") if status == "ok" else message.partition(". ")
         return cls(name, status, detail, fix or None)
 
@@ -103,7 +104,8 @@ def _jetpack() -> _Finding:
 def _tensorrt(device: str | None) -> _Finding:
     if choose_device(device) is not TensorRt:
         return "ok", "not in use"
-    version, gpu = tensorrt_version(), hardware.first_gpu()
+    version = tensorrt_version()
+    gpu = hardware.first_gpu()
     if find_spec("onnx") is None:
         return "warning", "No engine could be rebuilt in FP32. Run: pip install onnx"
     return (
@@ -164,20 +166,20 @@ def _camera(source: str | None, topic: str | None) -> _Finding:
 
 def _inference(engines: Engines) -> _Finding:
     """Run each embedder on its reference pictures, and time it on one of them."""
-    bundle, device = engines.bundle, engines.device
+    bundle = engines.bundle
     results = []
     for name in bundle.embedders():
         engine = engines.load(name, "image")
         cosine = reference_cosine(engine, bundle, name, "image")
-        at_export = bundle.manifest.models[name].parity.get(f"{device.graphs}_image", 1)
+        at_export = bundle.manifest.models[name].parity.get(f"{engines.device.graphs}_image", 1)
         if cosine < at_export - _MOST_COSINE_LOSS:
             return "fault", (
-                f"{device.description} gives wrong results for {name} (cosine {cosine:.3f}). "
-                "Upgrade it."
+                f"{engines.device.description} gives wrong results for {name} "
+                f"(cosine {cosine:.3f}). Upgrade it."
             )
         pixels = bundle.arrays(name, "reference")["pixels"][:1]
         started = time.perf_counter()
         engine.run(pixels=pixels)
         milliseconds = 1000 * (time.perf_counter() - started)
         results.append(f"{name} in {milliseconds:.0f} ms, cosine {cosine:.4f}")
-    return "ok", f"{'; '.join(results)}; with {device.description}"
+    return "ok", f"{'; '.join(results)}; with {engines.device.description}"

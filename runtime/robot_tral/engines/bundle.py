@@ -70,7 +70,7 @@ class Bundle:
         self._checked: set[File] = set()
 
     def path(self, model: str, role: str) -> Path:
-        """The file is checked against its hash, since damaged weights would still run."""
+        """Return a file's path after checking its hash, since damaged weights would still run."""
         file = self._file(model, role)
         if file not in self._checked and not is_intact(self.folder, file):
             raise _damaged(self.folder, f"{file.path} is missing or has changed")
@@ -82,7 +82,7 @@ class Bundle:
             return dict(arrays)
 
     def vocabulary(self, model: str) -> dict[str, Array]:
-        """The text embeddings that were computed at export."""
+        """Return the text embeddings that were computed at export, each (width,), by name."""
         arrays = self.arrays(model, "vocabulary")
         return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
 

@@ -23,14 +23,15 @@ from robot_tral.progress import Progress
 
 
 class Device(ABC):
-    """Making one raises `EngineError` if it cannot be used."""
+    """Loads graphs onto one kind of hardware. Raises `EngineError` if that cannot be used."""
 
     name: str
     graphs = "gpu"  # Which of the bundle's two sets of graphs it runs.
     description: str
 
     def __init__(self, threads: int, progress: Progress) -> None:
-        self._threads, self._progress = threads, progress
+        self._threads = threads
+        self._progress = progress
         self.description = self._probe()
 
     @abstractmethod
@@ -38,12 +39,12 @@ class Device(ABC):
 
     @abstractmethod
     def _probe(self) -> str:
-        """The engine's version, and what it runs on."""
+        """Check that the device works, and return the engine's version and its hardware."""
 
-    def _first_right(
+    def _checked_engine(
         self, make: Callable[[bool], Engine], bundle: Bundle, model: str, tower: Tower
     ) -> Engine:
-        """`make(in_fp32)` in the graph's own precision, or else in FP32."""
+        """Return `make(in_fp32=False)` if it matches the reference outputs, else try FP32."""
         for in_fp32 in (False, True):
             engine = make(in_fp32)
             if (cosine := reference_cosine(engine, bundle, model, tower)) >= LEAST_GPU_COSINE:
@@ -76,7 +77,7 @@ class Cuda(Device):
 
     def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine:
         graph = bundle.path(model, f"gpu_{tower}")
-        return self._first_right(
+        return self._checked_engine(
             lambda in_fp32: CudaEngine(widened(graph) if in_fp32 else graph), bundle, model, tower
         )
 

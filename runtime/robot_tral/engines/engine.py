@@ -1,4 +1,4 @@
-"""What every inference engine offers."""
+"""The interface of every inference engine."""
 
 from typing import Protocol
 
@@ -7,7 +7,4 @@ from robot_tral.arrays import Array
 
 class Engine(Protocol):
     def run(self, **inputs: Array) -> list[Array]:
-        """The graph's outputs, in order, for a batch of any size. They are the caller's to keep.
-
-        Any thread may call it.
-        """
+        """Return the graph's outputs as new arrays, for any batch size. Any thread may call it."""

@@ -1,4 +1,4 @@
-"""What this machine is: a Jetson or not, and which GPU it has."""
+"""Detect a Jetson, offline CPU cores and the GPU."""
 
 import ctypes
 import platform
@@ -27,7 +27,7 @@ def is_jetson() -> bool:
 
 
 def jetson_linux() -> tuple[int, int] | None:
-    """The L4T release: (36, 4) is JetPack 6.1 or 6.2. A container may not say."""
+    """Return the L4T release, such as (36, 4) for JetPack 6.1, or None if no file gives it."""
     text = _RELEASE_FILE.read_text(errors="replace") if _RELEASE_FILE.exists() else ""
     release = re.search(r"R(\d+).*?REVISION: (\d+)", text)
     return (int(release[1]), int(release[2])) if release else None
@@ -40,14 +40,15 @@ def has_offline_cores() -> bool:
 
 
 def first_gpu() -> Gpu:
-    """Asks the driver, whose interface is the same for every CUDA version."""
+    """Return GPU 0 as the driver reports it. Its interface is the same in every CUDA version."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError as error:
         raise _no_gpu("NVIDIA's driver is not installed") from error
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    device = ctypes.c_int()
     if status := driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
         raise _no_gpu(f"NVIDIA's driver finds none, with error {status}")
+    name = ctypes.create_string_buffer(256)
     driver.cuDeviceGetName(name, len(name), device)
     major, minor, multiprocessors = parts = [ctypes.c_int() for _ in _ATTRIBUTES]
     for part, attribute in zip(parts, _ATTRIBUTES, strict=True):

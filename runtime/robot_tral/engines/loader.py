@@ -1,4 +1,4 @@
-"""A bundle's graphs, on the chosen device."""
+"""Load a bundle's graphs on the chosen device."""
 
 import os
 
@@ -36,7 +36,8 @@ class Engines:
         typed = os.environ.get("ROBOT_TRAL_THREADS") if threads is None else str(threads)
         if typed and not (typed.isdecimal() and (threads := int(typed))):
             raise TaskError(f"Cannot run on {typed} threads. Give 1 or more.")
-        progress, cores = progress or Progress(), len(os.sched_getaffinity(0))
+        progress = progress or Progress()
+        cores = len(os.sched_getaffinity(0))
         self.bundle = Bundle(models_folder(models))
         self.threads = min(threads or cores, cores)
         if threads:
@@ -45,7 +46,7 @@ class Engines:
         progress.inform(f"Engine: {self.device.description}")
 
     def load(self, model: str, tower: Tower) -> Engine:
-        """On TensorRT, this builds the engine if it is missing."""
+        """Return an engine for one graph. TensorRT first builds it if it is missing."""
         return self.device.load(self.bundle, model, tower)
 
     def identity(self, tower: Tower, *models: str) -> str:

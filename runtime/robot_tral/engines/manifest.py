@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-FORMAT = 1
+FORMAT = 1  # The manifest's version. A bundle with a higher one is refused.
 MANIFEST_NAME = "manifest.json"
 
 ModelName: TypeAlias = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,40}\Z")]
@@ -30,7 +30,7 @@ class Model(Struct, frozen=True):
     source: str
     licence: str
     recipe: str
-    """A digest of all that went into the export, which tells when it is out of date."""
+    """A digest of the export's inputs. `export` converts the model again when it changes."""
     pixels: PixelSpec | None
     files: dict[str, File]
     parity: dict[str, float]

@@ -15,7 +15,7 @@ from robot_tral.engines.hardware import has_offline_cores
 from robot_tral.errors import EngineError
 
 CUDA_PROVIDER = "CUDAExecutionProvider"
-_FATAL_ONLY = 4
+_FATAL_ONLY = 4  # ONNX Runtime's number for the log level that prints only fatal errors.
 _ABORTING_VERSIONS = r"1\.(19|2[0-6])\."  # Measured under qemu, with 4 of 8 Arm cores online.
 
 # ONNX Runtime sends usage statistics to its makers unless this is set before it is imported.
@@ -82,7 +82,7 @@ class CpuEngine:
 class CudaEngine:
     def __init__(self, graph: Path | bytes) -> None:
         onnxruntime = import_onnxruntime()
-        # TF32 would cost the text towers their precision, and the full search takes minutes.
+        # TF32 is too coarse for the text towers, and cuDNN's exhaustive search takes minutes.
         provider = CUDA_PROVIDER, {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
         try:
             with redirect_stdout(io.StringIO()):  # It prints its faults, and then goes on.

@@ -1,4 +1,4 @@
-"""Hold an engine to the outputs of the torch model that its graph was made from."""
+"""Compare an engine's outputs with those of the torch model that its graph was made from."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,12 @@ from robot_tral.engines.engine import Engine
 from robot_tral.engines.manifest import Tower
 from robot_tral.engines.text_tower import TextTower
 
+# What a GPU engine must reach. By judgement: simulated FP16 gives at least 0.9992 on photos.
 LEAST_GPU_COSINE = 0.999
 
 
 def reference_cosine(engine: Engine, bundle: Bundle, model: str, tower: Tower) -> float:
-    """The least cosine to the bundle's reference outputs."""
+    """Run the bundle's reference inputs, and return the least cosine to torch's outputs."""
     reference = bundle.arrays(model, "reference")
     if tower == "text":
         texts = TextTower(engine, bundle.path(model, "tokenizer"))
@@ -25,7 +26,7 @@ def reference_cosine(engine: Engine, bundle: Bundle, model: str, tower: Tower) -
 
 
 def least_cosine(actual: Sequence[Array], expected: Sequence[Array]) -> float:
-    """Over all outputs and pictures. An overflow anywhere gives -1."""
+    """Return the least cosine over all outputs and batch rows, or -1 if a value is not finite."""
     if not all(np.isfinite(output).all() for output in actual):
         return -1
     return min(float(_cosines(*pair).min()) for pair in zip(actual, expected, strict=True))

@@ -8,7 +8,7 @@ from robot_tral.errors import EngineError
 
 
 def widened(graph: Path) -> bytes:
-    """A strongly typed network takes its precision from the file, so the file must change."""
+    """Return the graph serialised in FP32. TensorRT takes its precision from the file alone."""
     try:
         import onnx
     except ImportError as error:

@@ -8,12 +8,12 @@ import numpy as np
 from robot_tral.arrays import Array, unit
 from robot_tral.engines.engine import Engine
 
-_BATCH = 64
+_BATCH = 64  # Texts in one run, which bounds the memory used. Chosen by judgement.
 
 
 class TextTower:
     def __init__(self, engine: Engine, tokenizer: Path) -> None:
-        from tokenizers import Tokenizer  # A known task never needs it.
+        from tokenizers import Tokenizer  # Imported late, since cached texts need no tokenizer.
 
         self._engine = engine
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
@@ -22,7 +22,7 @@ class TextTower:
         return [self._tokenizer.encode(text).ids for text in texts]
 
     def embed(self, texts: Sequence[str]) -> Array:
-        """A unit vector for each text."""
+        """Return unit embeddings of shape (text, width)."""
         tokens = self.tokenize(texts)
         # Padding changes no result, so texts of like length go together to need less of it.
         order = np.argsort([len(ids) for ids in tokens], kind="stable")
@@ -33,7 +33,7 @@ class TextTower:
         return np.concatenate(batches)[np.argsort(order)]
 
     def embed_groups(self, groups: Sequence[Sequence[str]]) -> Array:
-        """For each group of texts, the direction of their mean."""
+        """Return each group's mean embedding at unit length, with shape (group, width)."""
         embeddings = self.embed([text for group in groups for text in group])
         starts = np.cumsum([0, *(len(group) for group in groups[:-1])])
         return unit(np.add.reduceat(embeddings, starts))

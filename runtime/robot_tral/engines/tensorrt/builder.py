@@ -12,7 +12,7 @@ from polygraphy.logger import G_LOGGER
 from robot_tral.engines.precision import widened
 from robot_tral.engines.tensorrt.job import Job
 
-# A Jetson's GPU shares the system's memory, and TensorRT would otherwise take all of it.
+# The builder's scratch memory, by judgement. Its default is all that a Jetson has.
 _WORKSPACE_BYTES = 1 << 30
 
 
@@ -34,7 +34,7 @@ def build(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    with suppress(OSError):  # If memory runs out, this should die and not the robot's own software.
+    with suppress(OSError):  # If memory runs out, the kernel should kill this process first.
         Path("/proc/self/oom_score_adj").write_text("1000")
     G_LOGGER.module_severity, G_LOGGER.colors = G_LOGGER.ERROR, False
     try:

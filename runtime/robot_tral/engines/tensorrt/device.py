@@ -17,7 +17,8 @@ from robot_tral.engines.tensorrt.job import Job, Profile, profile_for, run_job
 from robot_tral.errors import EngineError
 from robot_tral.files import replacing
 
-_OLDEST, _FIRST_UNKNOWN = (10, 3), (12, 0)
+_OLDEST = (10, 3)  # The TensorRT of JetPack 6.1.
+_FIRST_UNKNOWN = (12, 0)  # The tests cover the bindings of 10.x and 11.x.
 
 
 def tensorrt_version() -> str:
@@ -76,7 +77,7 @@ class TensorRt(Device):
     def _build(
         self, stem: Path, profile: Profile, bundle: Bundle, model: str, tower: Tower
     ) -> tuple[Engine, Path]:
-        """Build, check and store an engine, and return it with its file. Hold the lock."""
+        """Build, check and store an engine, and return it with its file. Needs the lock."""
         from robot_tral.engines.tensorrt.runner import TensorRtEngine
 
         graph = bundle.path(model, f"gpu_{tower}")
@@ -91,7 +92,7 @@ class TensorRt(Device):
             return TensorRtEngine(unchecked.read_bytes(), profile)
 
         try:
-            engine = self._first_right(make, bundle, model, tower)
+            engine = self._checked_engine(make, bundle, model, tower)
             serialized = unchecked.read_bytes()
         finally:
             unchecked.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -17,9 +18,14 @@ Shape = tuple[int, ...]
 Profile = dict[str, tuple[Shape, Shape, Shape]]
 """For each input, its least, usual and greatest shape."""
 
-_CROPS_AT_ONCE = 8
-_TEXTS_AT_ONCE = 32
-_USUAL_TOKENS = 16
+
+@dataclass(frozen=True)
+class _Shapes:
+    """The input sizes that engines are built for, by judgement. Larger batches are split."""
+
+    crops: int = 8  # The most pictures in one run of an embedder. The detector takes one.
+    texts: int = 32  # The most texts in one run.
+    usual_tokens: int = 16  # The text length for which TensorRT tunes its kernels.
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -32,22 +38,23 @@ class Job(msgspec.Struct, frozen=True):
 
 def profile_for(bundle: Bundle, model: str, tower: Tower) -> Profile:
     if tower == "image":
-        side, most = bundle.pixels(model).size, 1 if model == "detector" else _CROPS_AT_ONCE
+        side = bundle.pixels(model).size
+        most = 1 if model == "detector" else _Shapes.crops
         return {"pixels": ((1, side, side, 3), (most, side, side, 3), (most, side, side, 3))}
     longest = json.loads(bundle.path(model, "tokenizer").read_bytes())["truncation"]["max_length"]
-    most = _TEXTS_AT_ONCE
+    most = _Shapes.texts
     return {
-        "tokens": ((1, 1), (most, min(_USUAL_TOKENS, longest)), (most, longest)),
+        "tokens": ((1, 1), (most, min(_Shapes.usual_tokens, longest)), (most, longest)),
         "ends": ((1,), (most,), (most,)),
     }
 
 
 def run_job(job: Job, label: str, progress: Progress) -> None:
     command = [sys.executable, "-m", f"{__package__}.builder", msgspec.json.encode(job).decode()]
-    folder, seconds = Path(job.output).parent, 0
+    seconds = 0
     with subprocess.Popen(
         command,
-        cwd=folder,  # `-m` imports from here, and the user's folder may hold anything.
+        cwd=Path(job.output).parent,  # `-m` would import from the user's current folder.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -20,8 +20,7 @@ from robot_tral.engines.tensorrt.job import Profile
 from robot_tral.errors import EngineError
 
 G_LOGGER.module_severity = G_LOGGER.CRITICAL + 1  # It would print its exceptions among our results.
-# Inputs are uint8 or int32, and every output is float32.
-_MOST_ITEM_BYTES = 4
+_MOST_ITEM_BYTES = 4  # Sizes the buffers: inputs are uint8 or int32, and outputs are float32.
 
 
 class StaleEngineError(EngineError):
@@ -66,7 +65,7 @@ class TensorRtEngine:
             _require(context.set_input_shape(name, greatest), f"{name} cannot be {greatest}")
         resources = ExitStack()
         weakref.finalize(self, resources.close)
-        with _explaining():
+        with _cuda_errors():
             self._stream = resources.enter_context(cuda.Stream())
             sizes = {n: math.prod(context.get_tensor_shape(n)) * _MOST_ITEM_BYTES for n in names}
             self._addresses = {
@@ -78,7 +77,7 @@ class TensorRtEngine:
 
     def run(self, **inputs: Array) -> list[Array]:
         count = len(next(iter(inputs.values())))
-        with self._lock, _explaining():
+        with self._lock, _cuda_errors():
             batches = [
                 self._run({name: rows[at : at + self._batch] for name, rows in inputs.items()})
                 for at in range(0, count, self._batch)
@@ -86,17 +85,17 @@ class TensorRtEngine:
         return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
 
     def _run(self, inputs: dict[str, Array]) -> list[Array]:
-        context, stream = self._context, self._stream
+        context = self._context
         inputs = {name: np.ascontiguousarray(values) for name, values in inputs.items()}
         for name, values in inputs.items():
             is_set = context.set_input_shape(name, values.shape)
             _require(is_set, f"{name} cannot be {values.shape}")
             self._copy(self._addresses[name], values.ctypes.data, values.nbytes)
-        _require(context.execute_async_v3(stream.ptr), "inference did not start")
+        _require(context.execute_async_v3(self._stream.ptr), "inference did not start")
         outputs = [np.empty(tuple(context.get_tensor_shape(n)), np.float32) for n in self._outputs]
         for name, values in zip(self._outputs, outputs, strict=True):
             self._copy(values.ctypes.data, self._addresses[name], values.nbytes)
-        stream.synchronize()
+        self._stream.synchronize()
         return outputs
 
     def _copy(self, target: int, source: int, size: int) -> None:
@@ -114,7 +113,7 @@ def require_cuda_runtime() -> None:
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
+def _cuda_errors() -> Iterator[None]:
     try:
         yield
     except PolygraphyException as error:
@@ -122,7 +121,7 @@ def _explaining() -> Iterator[None]:
 
 
 def _require(has_worked: bool, cause: str) -> None:
-    """TensorRT reports most faults by returning False or None."""
+    """Raise `EngineError` unless a call worked. TensorRT fails by returning False or None."""
     if not has_worked:
         raise EngineError(_message(cause))
 
