@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from robot_tral.choices import choose
 from robot_tral.depth import Depth, checked_depth
@@ -64,15 +64,15 @@ class Robot:
         self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
         self._pipelines = weakref.WeakKeyDictionary[object, dict[tuple[bool, int], Pipeline]]()
         self._frame_finder = lru_cache(_KEPT_SEARCHES)(lambda s: Finder(self._current(s).latest))
-        self._single_frames = replace(open_source([], self._progress), camera=self)
+        self._frame_pipeline = cache(self._new_pipeline)
         self._find_in_lock = threading.Lock()
         with ExitStack() as resources:
             # Closed after the memory, which cuts a long refit short.
             self._refits = resources.enter_context(ThreadPoolExecutor(thread_name_prefix="fit"))
             self._store = resources.enter_context(closing(Store(self.memory)))
-            cache = resources.enter_context(closing(Cache(self.memory, progress)))
-            self._models = resources.enter_context(bundle_models(self._engines, cache.fetch))
-            self._fitter = Fitter(self._store, cache, self._models, self._progress)
+            embeddings = resources.enter_context(closing(Cache(self.memory, progress)))
+            self._models = resources.enter_context(bundle_models(self._engines, embeddings.fetch))
+            self._fitter = Fitter(self._store, embeddings, self._models, self._progress)
             self._resources = resources.pop_all()
 
     def objects_for(self, task: str) -> tuple[str, ...]:
@@ -166,7 +166,7 @@ class Robot:
         seen = Frame("frame", picture, depth=checked_depth(depth, picture.size))
         search = self._search(names, self._task(task, whole_frame), include_rejected, head)
         with self._find_in_lock:
-            pipeline = self._pipeline(self._single_frames, search.task.whole_frame, 0)
+            pipeline = self._frame_pipeline(search.task.whole_frame)
             return self._frame_finder(search).find(seen, pipeline).objects
 
     def review(self, *, task: str | None = None, top: int | None = None) -> Review:
@@ -196,10 +196,13 @@ class Robot:
 
     def _pipeline(self, source: Source, whole_frame: bool, rotate: int) -> Pipeline:
         """Return a pipeline for `source`. All readers of one camera get the same one."""
-        detector = self._models.detector_for(whole_frame)
-        new = Pipeline(self._models, detector, in_background=source.interrupt is not None)
+        new = self._new_pipeline(whole_frame, in_background=source.interrupt is not None)
         shared = {} if source.camera is None else self._pipelines.setdefault(source.camera, {})
         return shared.setdefault((whole_frame, rotate % 360), new)
+
+    def _new_pipeline(self, whole_frame: bool, *, in_background: bool = False) -> Pipeline:
+        detector = self._models.detector_for(whole_frame)
+        return Pipeline(self._models, detector, in_background=in_background)
 
     def _task(self, text: str | None, whole_frame: bool | None) -> Task:
         """Return the stored task, by default the last one taught. A new one has no objects yet."""

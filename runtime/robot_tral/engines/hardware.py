@@ -1,4 +1,4 @@
-"""What this machine is: a Jetson or not, and which GPU it has."""
+"""Detect a Jetson, offline CPU cores and the GPU."""
 
 import ctypes
 import platform
@@ -9,14 +9,17 @@ from pathlib import Path
 from robot_tral.errors import EngineError
 
 _RELEASE_FILE = Path("/etc/nv_tegra_release")
-# From cuda.h: CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR.
-_CAPABILITY = (75, 76)
+_CPU_FOLDER = Path("/sys/devices/system/cpu")
+# From cuda.h: CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR and _MULTIPROCESSOR_COUNT.
+_ATTRIBUTES = (75, 76, 16)
 
 
 @dataclass(frozen=True)
 class Gpu:
     name: str
     capability: str
+    multiprocessors: int
+    """Every Orin has one name and capability, but this differs by module and power mode."""
 
 
 def is_jetson() -> bool:
@@ -24,26 +27,33 @@ def is_jetson() -> bool:
 
 
 def jetson_linux() -> tuple[int, int] | None:
-    """The L4T release: (36, 4) is JetPack 6.1 or 6.2. A container may not say."""
+    """Return the L4T release, such as (36, 4) for JetPack 6.1, or None if no file gives it."""
     text = _RELEASE_FILE.read_text(errors="replace") if _RELEASE_FILE.exists() else ""
     release = re.search(r"R(\d+).*?REVISION: (\d+)", text)
     return (int(release[1]), int(release[2])) if release else None
 
 
+def has_offline_cores() -> bool:
+    """Return whether a CPU core is switched off, as in a Jetson's lower power modes."""
+    lists = (_CPU_FOLDER / "present", _CPU_FOLDER / "online")
+    return len({path.read_text() for path in lists if path.exists()}) > 1
+
+
 def first_gpu() -> Gpu:
-    """Asks the driver, whose interface is the same for every CUDA version."""
+    """Return GPU 0 as the driver reports it. Its interface is the same in every CUDA version."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError as error:
         raise _no_gpu("NVIDIA's driver is not installed") from error
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    device = ctypes.c_int()
     if status := driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
         raise _no_gpu(f"NVIDIA's driver finds none, with error {status}")
+    name = ctypes.create_string_buffer(256)
     driver.cuDeviceGetName(name, len(name), device)
-    major, minor = parts = ctypes.c_int(), ctypes.c_int()
-    for part, attribute in zip(parts, _CAPABILITY, strict=True):
+    major, minor, multiprocessors = parts = [ctypes.c_int() for _ in _ATTRIBUTES]
+    for part, attribute in zip(parts, _ATTRIBUTES, strict=True):
         driver.cuDeviceGetAttribute(ctypes.byref(part), attribute, device)
-    return Gpu(name.value.decode(), f"{major.value}.{minor.value}")
+    return Gpu(name.value.decode(), f"{major.value}.{minor.value}", multiprocessors.value)
 
 
 def _no_gpu(cause: str) -> EngineError:

@@ -4,20 +4,12 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-FORMAT = 1
+FORMAT = 1  # The manifest's version. A bundle with a higher one is refused.
 MANIFEST_NAME = "manifest.json"
 
-ModelName: TypeAlias = Literal["clip", "resnet", "detector", "sentences"]
-MODEL_NAMES: tuple[ModelName, ...] = ("clip", "resnet", "detector", "sentences")
+ModelName: TypeAlias = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,40}\Z")]
 Tower: TypeAlias = Literal["image", "text"]
-GRAPHS: tuple[tuple[ModelName, Tower], ...] = (
-    ("detector", "image"),
-    ("clip", "image"),
-    ("resnet", "image"),
-    ("detector", "text"),
-    ("clip", "text"),
-    ("sentences", "text"),
-)
+REQUIRED_MODELS = ("clip", "resnet", "detector", "sentences")
 
 
 class File(Struct, frozen=True):
@@ -38,11 +30,13 @@ class Model(Struct, frozen=True):
     source: str
     licence: str
     recipe: str
-    """A digest of all that went into the export, which tells when it is out of date."""
+    """A digest of the export's inputs. `export` converts the model again when it changes."""
     pixels: PixelSpec | None
     files: dict[str, File]
     parity: dict[str, float]
     """The least cosine between each graph's output and that of its torch original."""
+    width: Annotated[int, Meta(ge=1)] | None = None
+    """The length of an image embedding. If it is absent, the reference outputs give it."""
 
 
 class Manifest(Struct, frozen=True):
