@@ -21,9 +21,9 @@ from robot_cli.output import say
 from robot_tral import Question, draw_question
 from robot_tral.drawing import mark_places
 
-_TEXT_ROWS = 7
-_MOST_ROWS = 36
-_KEPT_PICTURES = 100
+_TEXT_ROWS = 7  # That a question takes below its picture.
+_MOST_ROWS = 36  # By judgement: a taller picture is slow over SSH.
+_KEPT_PICTURES = 100  # More than a run without a budget asks.
 
 Labels = Mapping[int, tuple[float, float]]
 
@@ -32,7 +32,8 @@ class PictureFiles:
     """Holds the last pictures of one run; the next run clears them."""
 
     def __init__(self, memory: Path) -> None:
-        self._folder, self._saved = memory / "questions", list[Path]()
+        self._folder = memory / "questions"
+        self._saved: list[Path] = []
         for earlier in self._folder.glob("question-*-*.jpg"):
             if not Path("/proc", earlier.name.split("-")[1]).exists():
                 earlier.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from rich.console import Console
 from robot_cli.output import tell
 from robot_tral import Progress
 
-_LOG_SECONDS = 10
+_LOG_SECONDS = 10  # Between progress lines when there is no terminal. By judgement.
 
 
 class ShownProgress(Progress):

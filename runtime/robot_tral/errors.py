@@ -1,4 +1,4 @@
-"""Faults that a user can mend. Each message is one line: the cause, then the fix."""
+"""Faults that a user can fix. Each message is one line: the cause, then the fix."""
 
 
 class RobotTralError(Exception):

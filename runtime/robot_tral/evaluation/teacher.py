@@ -30,7 +30,8 @@ class SimulatedTeacher:
             if self.column_of(label.name) < len(self._objects):
                 fit = iou(np.array([box]), np.array([label.box or box])).item()
                 if fit >= best:
-                    best, column = fit, self.column_of(label.name)
+                    best = fit
+                    column = self.column_of(label.name)
         return column
 
     def answer(self, item: Item, box: Box) -> Answer:

@@ -97,7 +97,8 @@ class Fitter:
         rows: dict[str, bytes] = {}
         for whole_frame, alike in groupby(examples, lambda example: example.whole_frame):
             detector = self.models.detector_for(whole_frame)
-            found, ids = [], []
+            found = []
+            ids = []
             for _, group in groupby(alike, lambda example: example.picture):
                 own = list(group)
                 with suppress(ForgottenError):

@@ -15,7 +15,8 @@ def detections(result: Result) -> Any:
     message = Detection2DArray(header=result.origin.header)
     for found in result.objects:
         hypothesis = ObjectHypothesisWithPose()
-        hypothesis.hypothesis.class_id, hypothesis.hypothesis.score = found.best, found.confidence
+        hypothesis.hypothesis.class_id = found.best
+        hypothesis.hypothesis.score = found.confidence
         if found.position:
             point = hypothesis.pose.pose.position
             point.x, point.y, point.z = found.position

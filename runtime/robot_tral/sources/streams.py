@@ -53,7 +53,8 @@ def from_url(url: str, progress: Progress, *, sampled: bool) -> Source:
         raise SourceError(
             "The source is not an RTSP or HTTP address. Give one, a path, or a GStreamer pipeline."
         )
-    name, address = public_url(url), escaped_url(url)
+    name = public_url(url)
+    address = escaped_url(url)
     options = _NETWORK | ({"rtsp_transport": "tcp"} if address.startswith("rtsp") else {})
 
     def connect(read_timeout: float = STALL_SECONDS) -> InputContainer:

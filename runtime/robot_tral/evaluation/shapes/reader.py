@@ -1,4 +1,4 @@
-"""Read "the red object to the left of the bowl" literally. It shares no code with the asker."""
+"""Read "the red object to the left of the bowl" literally. It shares no code with the wording."""
 
 import math
 import re
