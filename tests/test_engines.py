@@ -84,7 +84,8 @@ def test_pytest_starts_beside_ros_plugins(tmp_path, monkeypatch):
     (information / "entry_points.txt").write_text("[pytest11]\nlaunch_testing = launch_testing\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     pytest_command = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider")
-    assert "test_teach_then_find" in call(*pytest_command, "-m", "gpu", "--collect-only", cwd=ROOT)
+    one_test = f"{__file__}::{test_the_jetson_steps_do_not_need_the_systems_pip.__name__}"
+    assert "1 passed" in call(*pytest_command, "-n1", one_test, cwd=ROOT)
 
 
 def test_the_jetson_steps_do_not_need_the_systems_pip():

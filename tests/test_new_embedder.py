@@ -22,9 +22,16 @@ from robot_tral_export.original import Original, OriginalImage
 from robot_tral_export.traced import traced_graph
 
 
+class Tiny(torch.nn.Conv2d):
+    def forward(self, pixels):
+        x = super().forward(pixels).flatten(2)[:, None]
+        mask = torch.ones(6, 6, dtype=torch.bool).tril()
+        return torch.nn.functional.scaled_dot_product_attention(x, x, x, mask).flatten(1)
+
+
 def load_tiny(source):
     torch.manual_seed(0)
-    model = torch.nn.Sequential(torch.nn.Conv2d(3, 6, 16, 16), torch.nn.Flatten()).eval()
+    model = Tiny(3, 6, 16, 16).eval()
 
     @torch.no_grad()
     def see(pictures):

@@ -11,7 +11,7 @@ from torch.onnx import ONNXProgram
 from robot_tral_export.graph import IR_VERSION, OPSET
 from robot_tral_export.towers import Device
 
-_MASKED_SCORE = -6e4  # Near the lowest finite FP16 value, so that softmax gives it no weight.
+_MASKED_SCORE = -6e4  # Near the lowest finite FP16 value, so softmax gives it no weight.
 
 
 class _FromPixels(torch.nn.Module):
@@ -67,7 +67,7 @@ def _attention(query, key, value, mask=None, dropout=0.0, is_causal=False, scale
     factor = op.CastLike(scale or query.shape[-1] ** -0.5, query)
     scores = op.MatMul(op.Mul(query, factor), op.Transpose(key, perm=[*outer, columns, rows]))
     if mask is not None and mask.dtype == onnx.TensorProto.BOOL:
-        scores = op.Where(mask, scores, op.CastLike(_MASKED_SCORE, scores))
+        scores = op.Where(mask, scores, op.CastLike(_MASKED_SCORE, scores))  # type: ignore[type-var]
     elif mask is not None:
         scores = op.Add(scores, mask)
     return op.MatMul(op.Softmax(scores, axis=-1), value)
