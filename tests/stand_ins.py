@@ -9,7 +9,7 @@ from robot_tral import Box, Progress, Task
 from robot_tral.arrays import unit
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral.perception.detector import Proposals
-from robot_tral.perception.models import Models
+from robot_tral.perception.models import Identity, Models
 from robot_tral.perception.pipeline import Pipeline
 from robot_tral.perception.texts import Texts
 from robot_tral.sources import open_source
@@ -105,7 +105,7 @@ class SquareEmbedder:
 def stand_in_models(**more_embedders):
     texts = Texts({name: vector(name) for name in EVERYDAY}, lambda _, texts: vectors(texts))
     embedders = {"clip": SquareEmbedder(), "resnet": SquareEmbedder(), **more_embedders}
-    return Models(texts, SquareDetector(texts), embedders, "stand-ins")
+    return Models(texts, SquareDetector(texts), embedders, Identity("stand-ins", "none"))
 
 
 def teaching_of(fitter, source, objects=("cup", "bowl"), **options):

@@ -12,7 +12,6 @@ from statistics import median
 from PIL import Image
 
 from robot_tral.engines.loader import Engines
-from robot_tral.engines.manifest import ModelName
 from robot_tral.folders import PathLike
 from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.perception.embedder import to_pixels
@@ -26,12 +25,6 @@ _SECONDS_EACH = 1  # That a stage is repeated for, which keeps the whole under a
 _LEAST_REPEATS = 3  # The fewest that give a median.
 _BATCH = 16  # The batch size of the published comparisons.
 _VIDEO_FRAMES = 90  # Three seconds, so three detections.
-_BATCHES: tuple[tuple[ModelName, int], ...] = (
-    ("clip", 1),
-    ("clip", _BATCH),
-    ("resnet", _BATCH),
-    ("detector", 1),
-)
 
 
 @dataclass(frozen=True)
@@ -69,7 +62,8 @@ def peak_megabytes() -> int:
 def _models(engines: Engines, scene: Image.Image) -> Iterator[Stage]:
     yield _time("decode a 640x480 JPEG", partial(read_picture, to_jpeg(scene)))
     yield _time("resize for clip", partial(to_pixels, [scene], engines.bundle.pixels("clip")))
-    for model, batch in _BATCHES:
+    embedders = ((name, _BATCH) for name in engines.bundle.embedders())
+    for model, batch in (("clip", 1), *embedders, ("detector", 1)):
         pixels = to_pixels([scene] * batch, engines.bundle.pixels(model))
         yield _time(
             f"{model}, batch {batch}",

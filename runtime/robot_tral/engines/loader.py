@@ -51,7 +51,8 @@ class Engines:
 
     def identity(self, tower: Tower, *models: str) -> str:
         """Return a cache key that changes whenever these graphs' outputs could."""
-        bundle, role = self.bundle, f"{self.device.graphs}_{tower}"
+        bundle = self.bundle
+        role = f"{self.device.graphs}_{tower}"
         graphs = [bundle.digest(model, role) for model in models]
         inputs = [
             bundle.pixels(model) if tower == "image" else bundle.digest(model, "tokenizer")

@@ -29,7 +29,9 @@ class Fitter:
         self.cache = cache
         self.models = models
         self.progress = progress
-        self._space = f"features {models.identity}"
+        self._space = f"features {models.identity.engine}"
+        # What was seen cannot be embedded again, and only its statistics matter.
+        self._seen_space = f"seen {models.identity.weights}"
         self._rows: dict[str, bytes] = {}
         self._embedding = threading.Lock()
 
@@ -56,7 +58,7 @@ class Fitter:
         A task that has seen nothing borrows the sample of the last one that has.
         """
         tasks = (task, *self.store.tasks())
-        stored = (self.cache.get(self._space, seen_key(task_key(each.text))) for each in tasks)
+        stored = (self.cache.get(self._seen_space, seen_key(task_key(each.text))) for each in tasks)
         seen = np.frombuffer(next(filter(None, stored), b""), self.models.feature_type)
         if new is None:
             return seen
@@ -65,7 +67,7 @@ class Fitter:
         return np.frombuffer(b"".join(list(rows)[:_MAX_SEEN]), self.models.feature_type)
 
     def save_seen(self, task: Task, seen: Array) -> None:
-        self.cache.put(self._space, {seen_key(task_key(task.text)): seen.tobytes()})
+        self.cache.put(self._seen_space, {seen_key(task_key(task.text)): seen.tobytes()})
 
     def save_features(self, example: Example, features: Array) -> None:
         """Cache an answer's features before it is saved, so that no process has to compute them."""

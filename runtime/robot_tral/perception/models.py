@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -28,6 +29,15 @@ class CropSettings:
 CROP = CropSettings()
 
 
+class Identity(NamedTuple):
+    """Cache keys for features."""
+
+    weights: str
+    """Features with the same one agree closely, on any device."""
+    engine: str
+    """Features with the same one agree exactly."""
+
+
 class Models:
     """Any thread may use it."""
 
@@ -36,10 +46,10 @@ class Models:
         texts: Texts,
         detector: Detector,
         embedders: Mapping[str, Embedder],
-        identity: str,
+        identity: Identity,
         threads: int = 1,
     ) -> None:
-        """`embedders` includes "clip". Features with the same `identity` can be compared."""
+        """`embedders` includes "clip" and "resnet"."""
         self.texts = texts
         self.detector = detector
         self.embedders = embedders
@@ -82,7 +92,9 @@ def bundle_models(engines: Engines, fetch: Fetch) -> Iterator[Models]:
     texts = Texts.from_bundle(engines, fetch)
     detector = OwlVit(engines, texts)
     embedders = {name: GraphEmbedder(engines, name) for name in engines.bundle.embedders()}
-    identity = engines.identity("image", *embedders, "detector")
+    names = (*embedders, "detector")
+    weights = " ".join(engines.bundle.digest(name, "gpu_image") for name in names)
+    identity = Identity(weights, engines.identity("image", *names))
     try:
         yield Models(texts, detector, embedders, identity, engines.threads)
     finally:
