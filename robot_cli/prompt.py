@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from robot_cli.output import say
 from robot_tral.tasks.vocabulary import vocabulary
-from robot_tral.teaching.commands import VERBS
 
 _BEFORE_A_NAME = re.compile(r"(?:#\d+ +)?(?:/\w+ +|\+ *|x +)?", re.IGNORECASE)
 # Over a slow link, the terminal's answers to questions about graphics arrive as typing.
@@ -35,7 +34,7 @@ def complete_with(names: Callable[[], Iterable[str]]) -> None:
 
 def completions(line: str, names: Iterable[str]) -> list[str]:
     if re.fullmatch(r"/\w*", line):
-        return [f"/{verb} " for verb in VERBS if verb.startswith(line[1:])]
+        return [f"/{verb} " for verb in ("add", "drop", "show") if verb.startswith(line[1:])]
     lead = next(_BEFORE_A_NAME.finditer(line))[0]
     typed = line[len(lead) :].casefold()
     own, everyday = (

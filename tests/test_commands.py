@@ -40,10 +40,12 @@ def test_run_then_find(models, table, tmp_path):
 
 
 def test_budget_zero_records_the_task_without_a_camera(models):
-    stream = events("run", "--task", "sort bolts", "--objects", "M3 bolt; Nuts, nut", "--budget", 0)
+    stream = events(
+        "run", "--task", "sort bolts", "--objects", "M3 bolt; Nuts, nuts", "--budget", 0
+    )
     assert stream[-1] == {"event": "done", "answers": 0, "asked": 0}
     assert events("memory", "list")[0]["tasks"] == [
-        {"text": "sort bolts", "objects": ["M3 bolt", "Nuts"]}
+        {"text": "sort bolts", "objects": ["M3 bolt", "Nuts"], "whole_frame": False}
     ]
 
 

@@ -35,10 +35,10 @@ def shelf(*words):
 
 
 def teach_both_bottles(robot):
-    both = shelf("water", "bleach")
-    teaching = robot.teach("t", objects="water,bleach", source=both, budget=9)
+    both = shelf("milk", "bleach")
+    teaching = robot.teach("t", objects="milk,bleach", source=both, budget=9)
     for question in teaching:
-        name = "water" if question.box.x1 < 480 else "bleach"
+        name = "milk" if question.box.x1 < 480 else "bleach"
         teaching.answer(name if question.box.y2 - question.box.y1 > 300 else "b")
 
 
@@ -48,41 +48,44 @@ def names(objects):
 
 def test_a_swapped_bottle_gets_its_own_name(robot, tmp_path):
     teach_both_bottles(robot)
-    water, bleach = shelf("water"), shelf("bleach")
-    video = write_video(tmp_path / "swap.mp4", [water] * 5 + [bleach] * 15, 5)
+    milk, bleach = shelf("milk"), shelf("bleach")
+    video = write_video(tmp_path / "swap.mp4", [milk] * 5 + [bleach] * 15, 5)
     reported = [names(result.objects) for result in robot.find(source=video)]
-    assert reported[:5] + reported[13:] == [["water"]] * 5 + [["bleach"]] * 7
-    expected = [["water"], ["bleach"]]
-    assert [names(result.objects) for result in robot.find(source=[water, bleach])] == expected
-    assert [names(robot.find_in(picture)) for picture in (water, bleach)] == expected
+    assert reported[:5] + reported[13:] == [["milk"]] * 5 + [["bleach"]] * 7
+    expected = [["milk"], ["bleach"]]
+    assert [names(result.objects) for result in robot.find(source=[milk, bleach])] == expected
+    assert [names(robot.find_in(picture)) for picture in (milk, bleach)] == expected
 
 
 @pytest.mark.parametrize("budget", [5, None])
 def test_a_look_alike_of_an_earlier_answer_is_asked_about(robot, budget):
-    for name in ("water", "bleach"):
-        teaching = robot.teach("t", objects="water,bleach", source=bottle(name), budget=budget)
+    for name in ("milk", "bleach"):
+        teaching = robot.teach("t", objects="milk,bleach", source=bottle(name), budget=budget)
         for question in teaching:
             teaching.answer(name if question.box.y2 - question.box.y1 > 300 else "b")
-    assert {known.name for known in robot.contents().classes} == {"water", "bleach"}
+    assert {known.name for known in robot.contents().classes} == {"milk", "bleach"}
     assert list(robot.teach("t", source=bottle("bleach"), budget=budget)) == []
 
 
 def test_a_bottle_that_is_swapped_while_teaching_is_asked_about(robot):
-    pictures = [bottle("water"), bottle("bleach")]
-    teaching = robot.teach("t", objects="water,bleach", source=pictures, budget=9)
+    pictures = [bottle("milk"), bottle("bleach")]
+    teaching = robot.teach("t", objects="milk,bleach", source=pictures, budget=9)
     for question in teaching:
-        name = ("water", "bleach")[int(question.frame[-1])]
+        name = ("milk", "bleach")[int(question.frame[-1])]
         teaching.answer(name if question.box.y2 - question.box.y1 > 300 else "b")
-    assert {known.name for known in robot.contents().classes} == {"water", "bleach"}
+    assert {known.name for known in robot.contents().classes} == {"milk", "bleach"}
 
 
-@pytest.mark.parametrize(("brightness", "opacity"), [(0.1, 1), (1, 0.15)])
-def test_an_object_that_has_gone_is_not_reported(robot, demo, tmp_path, brightness, opacity):
-    empty = demo[0].copy()
-    empty.paste(demo[0].crop((0, 290, 190, 440)).resize((220, 150)), (185, 290))
-    pictures = [Image.blend(empty, demo[0], opacity)] * 5 + [empty] * 15
+@pytest.mark.parametrize(("brightness", "opacity"), [(0.05, 1), (1, 0.08)])
+def test_an_object_that_has_gone_is_not_reported(robot, tmp_path, brightness, opacity):
+    full = on_the_wall(demo_objects.mug(), (480, 480))
+    empty = Image.new("RGB", full.size, WALL)
+    for picture in (full, empty):  # Two dark tiles, so that the scene is plainly the same one.
+        picture.paste("black", (30, 30, 190, 110))
+        picture.paste("black", (260, 380, 450, 450))
+    pictures = [Image.blend(empty, full, opacity)] * 5 + [empty] * 15
     pictures = [picture.point(lambda level: level * brightness) for picture in pictures]
-    results = robot.find("bowl", source=write_video(tmp_path / "a.mp4", pictures, 5))
+    results = robot.find("mug", source=write_video(tmp_path / "a.mp4", pictures, 5))
     is_found = [bool(result.objects) for result in results]
     assert is_found[:5] + is_found[13:] == [True] * 5 + [False] * 7
 

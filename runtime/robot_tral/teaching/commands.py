@@ -13,7 +13,7 @@ from robot_tral.questions.question import Question
 from robot_tral.records import Example, Task
 from robot_tral.tasks.names import find_name, tidy
 
-VERBS = ("add", "amend", "drop", "show")
+_VERBS = ("add", "amend", "drop", "show")
 _VERB = re.compile(r"/ ?([a-z]+)\b\s*(.*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"# ?(\d{1,4})\b[\s:=,.]*(?:is )?(.*)")
 _BARE_NUMBER = re.compile(r"(\d{1,4})(?:(?: *[:=] *| +is +| +)(.+))?")
@@ -109,7 +109,7 @@ def parse_line(line: str, names: Sequence[str], others: int) -> Command:
     if (command := _VERB.fullmatch(text)) is None:
         return Respond(parse_answer(line, names))
     verb, rest = command[1].lower(), command[2]
-    if verb not in VERBS or not rest:
+    if verb not in _VERBS or not rest:
         raise AnswerError(
             "A command needs a known verb and a name. "
             "Type /add NAME, /drop NAME, /show NAME or /amend NAME."
