@@ -23,7 +23,7 @@ class CurrentSearch:
 
     def latest(self) -> FittedSearch:
         """Return the search as fitted to the memory now, however long that takes."""
-        while self._start_refit():
+        if self._start_refit():
             self._finish_refit()
         return self._fitted
 

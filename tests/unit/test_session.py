@@ -172,3 +172,14 @@ def test_an_endless_stream_keeps_the_rare_objects(monkeypatch):
         add(track, min(track, 10))
     assert len(pool.all) == 50
     assert pool.by_track.keys() >= set(range(10))
+
+
+def test_an_object_that_keeps_changing_is_not_asked_about_again_and_again(fitter):
+    def frames():
+        for number in range(12):
+            picture = scene(cup=(50, 50))
+            picture.paste("white" if number % 2 else "black", (62, 62, 66 + number, 78))
+            yield picture
+
+    teaching = teaching_of(fitter, frames(), ("cup",))
+    assert len([teaching.answer("x") for _ in teaching]) == 1

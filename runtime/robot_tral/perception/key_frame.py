@@ -15,19 +15,24 @@ from robot_tral.sources.frame import Frame
 
 class KeyFrame:
     def __init__(
-        self, frame: Frame, thumbnail: Thumbnail, prompts: Prompts, detections: list[Detection]
+        self,
+        time: float | None,
+        thumbnail: Thumbnail,
+        prompts: Prompts,
+        detections: list[Detection],
+        patches: list[Patch],
     ) -> None:
-        self.time = frame.time
+        self.time = time
         self.thumbnail = thumbnail
         self.prompts = prompts
         self.detections = detections
         self.carried = [replace(detection, is_new_view=False) for detection in detections]
-        self.confirmed_at = frame.time
+        self.confirmed_at = time
         """The time of the last frame whose objects were checked to be the same, pixel for pixel."""
         self._boxes = np.reshape([detection.box for detection in detections], (-1, 4))
         self._own_motion = np.zeros((len(detections), 2))
         # The thumbnail is too coarse for a small object, or for the print on a label.
-        self._patches = [Patch(frame.picture, box) for box in self._boxes]
+        self._patches = patches
 
     def confirm(self, frame: Frame) -> bool:
         """Return whether every object's own pixels are unchanged in `frame`, and note its time."""

@@ -108,14 +108,15 @@ class Pipeline:
 
     def _detect(self, frame: Frame, thumbnail: Thumbnail, prompts: Prompts) -> KeyFrame:
         picture = frame.picture
-        before = self._key.thumbnail if self._key else None
+        before = self._key.thumbnail if self._key and self._detector.finds_boxes else None
         shift = before.shift_to(thumbnail) if before and before.size == picture.size else None
         objects = self._detector.detect(picture, prompts)
         tracks = self._tracker.update(objects, None if shift is None else shift * picture.size)
         changed = [row for row, track in enumerate(tracks) if not track.looks_the_same_in(picture)]
         embedded = self._models.extract(self._detector, [(picture, objects.take(changed))])
+        patches = [Patch(picture, track.box) for track in tracks]
         for index, row in enumerate(changed):
-            tracks[row].embedded = Patch(picture, tracks[row].box), embedded[[index]]
+            tracks[row].embedded = patches[row], embedded[[index]]
 
         detections = []
         for row, track in enumerate(tracks):
@@ -126,7 +127,7 @@ class Pipeline:
                 features["detector_state"] = objects.state[row]
             box = Box(*map(int, track.box))
             detections.append(Detection(track.id, box, features, row in changed))
-        return KeyFrame(frame, thumbnail, prompts, detections)
+        return KeyFrame(frame.time, thumbnail, prompts, detections, patches)
 
 
 def _elapsed(earlier: float | None, now: float | None) -> float:

@@ -69,6 +69,7 @@ class Candidate:
     nested_with: tuple["Candidate", ...] = ()
     closed_by: str | None = None
     """The id of the answer or skip that settled it."""
+    was_asked_again: bool = False
     relevance: float = 1
     """The last probability that it is one of the task's objects."""
 

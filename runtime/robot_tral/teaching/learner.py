@@ -113,30 +113,38 @@ class ActiveLearner:
     def look_alike(self) -> Candidate | None:
         """Return a closed candidate that may be another object than the one that was answered.
 
-        It is worth a question if the names alone take it for an untaught object. One that only
-        resembles an earlier run's answer is also worth it if the person gave a budget.
+        It is worth one more question if the names alone take it for an untaught object, more than
+        they did the answered one. If it only resembles an earlier run's answer, a budget is enough.
         """
         classifier = self.classifier
         answered = classifier.known.features
-        ids = {example.id for example in classifier.examples}
+        rows = {example.id: row for row, example in enumerate(classifier.examples)}
         is_untaught = ~classifier.is_taught
         is_searching = self._stopping is None or classifier.texts.is_unfamiliar[is_untaught].any()
         zero_shot = classifier.refit((), answered[:0])
 
-        def as_untaught(row: Array) -> float:
-            if not is_untaught.any() or is_same_view(row, answered).any():
-                return 0
-            return float(zero_shot.predict(zero_shot.project(row))[0, :-1][is_untaught].max())
+        def seems_untaught(view: Array, row: int) -> bool:
+            if not is_untaught.any() or is_same_view(view, answered).any():
+                return False
+            now, then = zero_shot.predict(zero_shot.project(concatenate([view, answered[[row]]])))
+            return bool((now - then)[:-1][is_untaught].max() > STOPPING.worth_confirming)
 
-        for candidate in (each for each in self._pool.all if each.closed_by in ids):
-            rows = self._pool.all_features(candidate)
-            is_earlier = candidate.closed_by in self._earlier_answers
-            if is_earlier and is_searching and not is_same_view(concatenate(rows), answered).any():
+        for candidate in self._pool.all:
+            if (row := rows.get(candidate.closed_by or "")) is None or candidate.was_asked_again:
+                continue
+            is_due = is_searching and candidate.closed_by in self._earlier_answers
+            if (
+                is_due
+                and not is_same_view(
+                    concatenate(self._pool.all_features(candidate)), answered
+                ).any()
+            ):
                 return candidate
-            least = STOPPING.worth_confirming if is_earlier else STOPPING.likely
-            if as_untaught(rows[-1]) > least:
+            _, view, in_view = self._pool.best_view(candidate)
+            if seems_untaught(view, row):
                 return candidate
-            if candidate.unlike and as_untaught(candidate.unlike[1]) > least:
+            is_live = in_view and self._pool.is_live  # Then no other view can be asked about.
+            if candidate.unlike and not is_live and seems_untaught(candidate.unlike[1], row):
                 self._pool.switch_to_unlike(candidate)
                 return candidate
         return None

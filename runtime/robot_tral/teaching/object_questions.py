@@ -108,8 +108,10 @@ class ObjectQuestions:
         best = next(iter(options), None)
         if word := self._word_to_ask(best, asked):
             return word
-        if best := best or learner.look_alike():
+        if best is None and (best := learner.look_alike()):
+            best.was_asked_again = True
             learner.update()
+        if best:
             return best, "object"
         self._exhausted_at = self._pool.revision, learner.classifier
         return None
