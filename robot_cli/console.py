@@ -16,11 +16,13 @@ from robot_tral.teaching.conversation import Conversation
 _KEYS = "[y] yes  [name] correct me  [x] not needed  [s] skip  [q] done  [?] more"
 _WORD_KEYS = "[word] in your own words  [s] skip  [u] undo  [q] done  [?] more"
 _REVIEW_KEYS = "[Enter] I was right  [y] your guess  [name]  [x] not needed  [b] [s] [u] [q]"
-_HELP = """\
+_ANSWERS = """\
 y           my guess is right           n        it is wrong
 NAME        it is this (Tab completes)  +NAME    it is this, and it is needed
 x, x NAME   the task does not need it   b        the box is not one object
-s           skip                        u, q     undo the last answer; done
+s           skip                        u, q     undo the last answer; done"""
+_REVIEW_HELP = "Enter       your earlier answer was right"
+_COMMANDS = """\
 #3 NAME     name object 3 in the picture; also #3 x and #3 b
 /show NAME  learn the object that you are holding up to the camera
 /add NAME   the task needs this too     /drop NAME  it no longer does
@@ -54,6 +56,7 @@ class Console:
     def __init__(self, conversation: Conversation, screen: Screen) -> None:
         self._conversation = conversation
         self._screen = screen
+        self._is_review = isinstance(conversation, Review)
         conversation.while_waiting = lambda: (
             self._take(read_line("")) if has_typed_a_line() else None
         )
@@ -81,7 +84,7 @@ class Console:
 
     def _take(self, line: str | None) -> None:
         if line and tidy(line[:80]).casefold() in ("?", "h", "help", "/help"):
-            print(_HELP, flush=True)
+            print(_ANSWERS, _REVIEW_HELP if self._is_review else _COMMANDS, sep="\n", flush=True)
             return
         try:
             for event in self._conversation.say("q" if line is None else line):
@@ -106,7 +109,7 @@ class Console:
                 waiting = list(amended.follow_ups) if amended else waiting[1:]
                 outcome = amended or outcome
         if outcome.example:
-            undone = "Back to" if isinstance(self._conversation, Review) else "Undone"
+            undone = "Back to" if self._is_review else "Undone"
             verb = undone if outcome.reply is Reply.UNDO else "Saved"
             say(f"{verb}: {outcome.example.describe()}.")
 

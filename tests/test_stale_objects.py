@@ -1,5 +1,7 @@
 """Nothing is reported for long after it has gone or been swapped, and strangers stay nameless."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -118,14 +120,25 @@ def test_examples_alone_name_no_stranger_and_no_blank_frame(robot, tmp_path, cla
 def test_show_needs_something_new_in_view(robot, demo):
     held = demo[0].copy()
     held.paste(demo[11].crop((325, 135, 465, 280)), (255, 150))
-    frames = iter([demo[0], demo[0], held, held])
-    teaching = robot.teach("t", objects="bowl", source=frames, budget=1)
-    for _ in teaching:
-        with pytest.raises(AnswerError, match="Nothing new is held up"):
-            teaching.show("my marker")
-        teaching.show("my mug")
-        with pytest.raises(AnswerError, match="Nothing new is held up"):
-            teaching.show("my marker")
+    in_view = [demo[0]]
+    teaching = robot.teach("t", objects="bowl", source=(in_view[0] for _ in count()), budget=1)
+
+    def show(picture, name):
+        in_view[0] = picture
+        return teaching.show(name)[1].box
+
+    def refuses(*pictures):
+        for picture in pictures:
+            with pytest.raises(AnswerError, match="Nothing new is held up"):
+                show(picture, "my marker")
+
+    next(questions := iter(teaching))
+    refuses(demo[0], demo[0].point(lambda level: level * 0.6), demo[4], demo[11].rotate(180))
+    assert 240 < show(held, "my mgu").x1 < 280
+    teaching.answer("u")
+    assert 240 < show(held, "my mug").x1 < 280
+    refuses(held, demo[0])
+    questions.close()
     assert [known.name for known in robot.contents().classes] == ["my mug"]
 
 

@@ -196,7 +196,7 @@ class Robot:
 
     def _pipeline(self, source: Source, whole_frame: bool, rotate: int) -> Pipeline:
         """Return a pipeline for `source`. All readers of one camera get the same one."""
-        new = self._new_pipeline(whole_frame, in_background=source.interrupt is not None)
+        new = self._new_pipeline(whole_frame, in_background=source.is_camera)
         shared = {} if source.camera is None else self._pipelines.setdefault(source.camera, {})
         return shared.setdefault((whole_frame, rotate % 360), new)
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from robot_tral import Answer, AnswerError, Box, Outcome, Question, Reply, Review, Verdict
+from robot_tral import Answer, AnswerError, Box, Memory, Outcome, Question, Reply, Review, Verdict
 from robot_tral.learning.stopping import StoppingRule
 from robot_tral.perception.features import Detection, feature_type
 from robot_tral.sources.frame import Frame, Source
@@ -183,3 +183,49 @@ def test_an_object_that_keeps_changing_is_not_asked_about_again_and_again(fitter
 
     teaching = teaching_of(fitter, frames(), ("cup",))
     assert len([teaching.answer("x") for _ in teaching]) == 1
+
+
+def test_nothing_can_be_amended_after_an_undo(fitter):
+    teaching = teaching_of(fitter, TABLE)
+    for line, _ in zip(("cup", "bowl", "u"), teaching, strict=False):
+        teaching.answer(line)
+    with pytest.raises(AnswerError, match="just given"):
+        teaching.amend("x")
+    assert [example.name for example in fitter.store.examples()] == ["cup"]
+
+
+def test_a_second_answer_about_a_box_replaces_the_first_until_it_is_undone(fitter):
+    def name_the_apple(name):
+        teaching = teaching_of(fitter, TABLE)
+        others = next(iter(teaching)).others
+        teaching.volunteer(next(n for n, box in others if name_of(TABLE, box) == "apple"), name)
+        return teaching
+
+    name_the_apple("x pear")
+    teaching = name_the_apple("x apple")
+    assert [example.name for example in fitter.store.examples()] == ["apple"]
+    teaching.answer("u")
+    assert [example.name for example in fitter.store.examples()] == ["pear"]
+
+
+def test_an_undo_in_review_keeps_a_rename_from_elsewhere(fitter):
+    teaching = teaching_of(fitter, TABLE, budget=1)
+    for _ in teaching:
+        teaching.answer("cup")
+    review = Review(fitter, [teaching.task], 1)
+    next(iter(review))
+    with Memory(fitter.store.folder) as memory:
+        memory.relabel("cup", "mug")
+        review.answer("x")
+        assert review.answer("u").example.name == "mug"
+
+
+def test_an_open_question_does_not_bring_back_a_forgotten_name(fitter):
+    teaching = teaching_of(fitter, TABLE, ("book",))
+    next(questions := iter(teaching))
+    teaching.answer("+secret spoon")
+    assert "secret" in next(questions).text
+    with Memory(fitter.store.folder) as memory:
+        memory.forget(task="t")
+    teaching.answer("x")
+    assert b"secret" not in (fitter.store.folder / "memory.sqlite").read_bytes()

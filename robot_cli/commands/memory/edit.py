@@ -27,8 +27,10 @@ def relabel(
         changed = opened.relabel(what, new, kind=kind)
     if json:
         emit(event="relabelled", examples=len(changed))
+    elif changed:
+        say(f"{count(len(changed), 'example')} now: {changed[0].describe()}.")
     else:
-        say(f"{count(len(changed), 'example')} now: {changed[0].describe() if changed else new}.")
+        say(f'Renamed to "{new}". It has no examples yet.')
 
 
 def forget(

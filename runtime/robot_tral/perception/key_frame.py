@@ -26,7 +26,8 @@ class KeyFrame:
         self.thumbnail = thumbnail
         self.prompts = prompts
         self.detections = detections
-        self.carried = [replace(detection, is_new_view=False) for detection in detections]
+        self.reused = [replace(detection, is_new_view=False) for detection in detections]
+        """The same detections, as a later frame reports them."""
         self.confirmed_at = time
         """The time of the last frame whose objects were checked to be the same, pixel for pixel."""
         self._boxes = np.reshape([detection.box for detection in detections], (-1, 4))
@@ -47,4 +48,4 @@ class KeyFrame:
         self._own_motion = np.where(np.isnan(motions), self._own_motion, motions - shift)
         boxes = np.round(self._boxes + np.tile(motions, 2) * size).clip(0, size)
         rows = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
-        return [replace(self.carried[row], box=Box(*map(int, boxes[row]))) for row in rows]
+        return [replace(self.reused[row], box=Box(*map(int, boxes[row]))) for row in rows]

@@ -55,12 +55,15 @@ class Thumbnail:
         correlation = unit((old - old.mean()).ravel()) @ unit((new - new.mean()).ravel())
         return step / _SIZE if correlation > MOTION.same_scene_correlation else None
 
-    def unexplained(self, later: "Thumbnail", shift: Array) -> Array:
-        """Return a coarse (height, width) mask of what in `later` is not this frame, shifted."""
+    def unexplained(self, later: "Thumbnail", shift: Array, *, beyond_edge: bool = True) -> Array:
+        """Return a coarse (height, width) mask of what in `later` is not this frame, shifted.
+
+        What the shift has brought into view gets the value `beyond_edge`.
+        """
         step = np.round(shift * _SIZE / 2).astype(int)
         low, high = (_overlap(bound, -step) for bound in self._bounds)
         new = _overlap(later._coarse, step)
-        mask = np.ones(later._coarse.shape[:2], bool)
+        mask = np.full(later._coarse.shape[:2], beyond_edge)
         _overlap(mask, step)[:] = (np.maximum(low - new, new - high) >= 0).any(axis=2)
         return mask
 

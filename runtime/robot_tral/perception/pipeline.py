@@ -92,7 +92,7 @@ class Pipeline:
         # A new name or example can bring out a box that was passed over.
         is_still = key.prompts == prompts and key.thumbnail.is_still_in(thumbnail)
         if is_still and (age < SCHEDULE.confirm_interval or key.confirm(frame)):
-            return key.carried
+            return key.reused
         if age >= SCHEDULE.max_age or not self._detector.finds_boxes:
             return None
         shift = key.thumbnail.shift_to(thumbnail)
@@ -116,12 +116,13 @@ class Pipeline:
         embedded = self._models.extract(self._detector, [(picture, objects.take(changed))])
         patches = [Patch(picture, track.box) for track in tracks]
         for index, row in enumerate(changed):
-            tracks[row].embedded = patches[row], embedded[[index]]
+            tracks[row].features = embedded[[index]]
+            tracks[row].patch = patches[row]
 
         detections = []
         for row, track in enumerate(tracks):
-            assert track.embedded is not None
-            features = track.embedded[1].copy()
+            assert track.features is not None
+            features = track.features.copy()
             if row not in changed:
                 features["detector"] = track.embedding
                 features["detector_state"] = objects.state[row]

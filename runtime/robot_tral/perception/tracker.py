@@ -32,11 +32,13 @@ class Track:
     embedding: Array
     id: int = field(default_factory=new_track_id)
     missed: int = 0
-    embedded: tuple[Patch, Array] | None = None
-    """The object's pixels when it was last embedded, and that row of features."""
+    features: Array | None = None
+    """One row, from when the object was last embedded."""
+    patch: Patch | None = None
+    """The object's pixels at that time."""
 
     def looks_the_same_in(self, picture: Image.Image) -> bool:
-        return self.embedded is not None and self.embedded[0].is_found_at(picture, self.box)
+        return self.patch is not None and self.patch.is_found_at(picture, self.box)
 
 
 class Tracker:

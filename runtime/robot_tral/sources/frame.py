@@ -48,6 +48,11 @@ class Source:
     camera: object = None
     """The feed that it reads. Sources with the same one share their detections."""
 
+    @property
+    def is_camera(self) -> bool:
+        """Whether its frames arrive by themselves, whether or not anything reads them."""
+        return self.interrupt is not None
+
     def close(self) -> None:
         """Release the file or camera."""
         if self.interrupt:

@@ -64,8 +64,8 @@ class Candidate:
     seen_in: int = 0
     """A bit for each frame, going back from the last that it was seen in."""
     other_features: tuple[Array, ...] = ()
-    unlike: tuple[View, Array] | None = None
-    """The last view that differed from the clearest, in which it may have been swapped."""
+    differing_view: tuple[View, Array] | None = None
+    """The last view that differed from the clearest, and its features. It may show a swap."""
     nested_with: tuple["Candidate", ...] = ()
     closed_by: str | None = None
     """The id of the answer or skip that settled it."""
@@ -108,7 +108,7 @@ class CandidatePool:
         """Rises whenever a candidate's features change."""
         capacity = POOL.live_capacity if source.is_live else POOL.finite_capacity
         self._features = np.zeros(capacity, feature_type)  # Untouched pages cost no memory.
-        self._lifetime = POOL.current_seconds if source.interrupt else math.inf
+        self._lifetime = POOL.current_seconds if source.is_camera else math.inf
         self._current_until = 0.0
         self._frames = 0
         self._view: View | None = None
@@ -184,11 +184,11 @@ class CandidatePool:
             candidate.closed_by = None
         return reopened
 
-    def switch_to_unlike(self, candidate: Candidate) -> None:
-        """Make the candidate's unlike view the one that it is asked about in."""
-        if candidate.unlike:
-            candidate.view, self._features[[candidate.row]] = candidate.unlike
-            candidate.unlike = None
+    def use_differing_view(self, candidate: Candidate) -> None:
+        """Make the candidate's differing view the one that it is asked about in."""
+        if candidate.differing_view:
+            candidate.view, self._features[[candidate.row]] = candidate.differing_view
+            candidate.differing_view = None
             self.revision += 1
 
     def _update(self, detection: Detection) -> Candidate:
@@ -198,16 +198,19 @@ class CandidatePool:
             candidate = self._new_candidate(detection)
         elif detection.is_new_view:
             held = self._features[[candidate.row]]
-            is_unlike = not is_same_view(held, detection.features).item()
+            differs = not is_same_view(held, detection.features).item()
             is_clearer = _is_clearer(detection, candidate)
             spare = held if is_clearer else detection.features
             candidate.other_features = (*candidate.other_features[1 - POOL.max_views :], spare)
-            if is_unlike:
-                candidate.unlike = candidate.view if is_clearer else self._latest_view(), spare
+            if differs:
+                candidate.differing_view = (
+                    candidate.view if is_clearer else self._latest_view(),
+                    spare,
+                )
             if is_clearer:
                 candidate.view = self._latest_view()
                 self._features[candidate.row] = detection.features[0]
-            self.revision += is_clearer or is_unlike
+            self.revision += is_clearer or differs
             if candidate.closed_by:
                 self._remember_closed(candidate.closed_by, [detection.features])
         candidate.note_seen(self._frames)
@@ -279,7 +282,10 @@ class CandidatePool:
         self.revision += 1
 
     def _jpeg_bytes(self) -> int:
-        views = [*(c.view for c in self.all), *(c.unlike[0] for c in self.all if c.unlike)]
+        views = [
+            *(c.view for c in self.all),
+            *(c.differing_view[0] for c in self.all if c.differing_view),
+        ]
         return sum(
             {v.number: len(v.picture) for v in views if isinstance(v.picture, bytes)}.values()
         )

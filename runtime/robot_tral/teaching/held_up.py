@@ -4,47 +4,90 @@ import math
 import time
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from robot_tral.boxes import normalised
+import numpy as np
+from PIL import Image, ImageEnhance
+
+from robot_tral.arrays import Array
+from robot_tral.boxes import iou, normalised
 from robot_tral.perception.features import Detection
-from robot_tral.perception.motion import Thumbnail
+from robot_tral.perception.motion import MOTION, Thumbnail
 from robot_tral.sources.frame import Frame
 
-_RECENT_SECONDS = 20  # By judgement: time to pick an object up, and to type its name.
-_NEW_FRACTION = 0.2  # Of a box's pixels that must be new. A thin object fills about this much.
+
+@dataclass(frozen=True)
+class HeldUpSettings:
+    """Chosen by judgement, and tried with changes of light, pans and objects taken away."""
+
+    recent_seconds: int = 20  # For which an object counts as new: time to type its name.
+    history_seconds: int = 120  # For which the objects that belong to the scene are remembered.
+    new_fraction: float = 0.2  # Of a box's pixels that must be new. A thin object fills this much.
+    max_changed: float = 0.7  # If more of the frame is new, the camera has turned elsewhere.
+    same_iou: float = 0.5  # With this IoU and the next cosine, an object was there before.
+    same_cosine: float = 0.7  # Between the detector's embeddings.
+
+
+HELD_UP = HeldUpSettings()
+
+
+class _Snapshot(NamedTuple):
+    time: float
+    picture: Image.Image
+    detections: Sequence[Detection]
 
 
 class RecentFrames:
-    """A thumbnail for each second, back to the time at which an object still counts as new."""
+    """A small picture and its detections for each of the last seconds."""
 
     def __init__(self) -> None:
-        self._thumbnails: deque[tuple[float, Thumbnail]] = deque(maxlen=_RECENT_SECONDS)
+        self._snapshots: deque[_Snapshot] = deque(maxlen=HELD_UP.history_seconds)
 
-    def add(self, frame: Frame) -> None:
-        if not self._thumbnails or time.monotonic() - self._thumbnails[-1][0] >= 1:
-            self._thumbnails.append((time.monotonic(), Thumbnail(frame.picture)))
-
-    def restart(self, frame: Frame) -> None:
-        """From now on, nothing in `frame` counts as new."""
-        self._thumbnails.clear()
-        self.add(frame)
+    def add(self, frame: Frame, detections: Sequence[Detection]) -> None:
+        if not self._snapshots or time.monotonic() - self._snapshots[-1].time >= 1:
+            self._snapshots.append(_Snapshot(time.monotonic(), _small(frame), detections))
 
     def held_up(self, frame: Frame, detections: Sequence[Detection]) -> Detection | None:
-        """Return the largest and most central object whose pixels are new, if there is one."""
-        before = self._thumbnails[0][1]
-        now = Thumbnail(frame.picture)
-        shift = before.shift_to(now)  # A large object close to the lens hides the whole scene.
-        is_new = None if shift is None else before.unexplained(now, shift)
+        """Return the largest and most central object that has just been put into the scene."""
+        since = time.monotonic() - HELD_UP.recent_seconds
+        earlier = [each for each in self._snapshots if each.time < since] or [self._snapshots[0]]
+        is_new, shift = _new_pixels(earlier[-1].picture, _small(frame))
+        known = [each for snapshot in earlier for each in snapshot.detections]
+        boxes = np.reshape([each.box for each in known], (-1, 4)) + np.tile(shift * frame.size, 2)
+
+        def was_there(detection: Detection) -> bool:
+            nearby = np.flatnonzero(iou(np.array([detection.box]), boxes)[0] > HELD_UP.same_iou)
+            own = detection.features["detector"][0]
+            return any(known[i].features["detector"][0] @ own > HELD_UP.same_cosine for i in nearby)
 
         def prominence(detection: Detection) -> float:
             x1, y1, x2, y2 = normalised(detection.box, frame.size)
-            fraction = 1.0
-            if is_new is not None:
-                height, width = is_new.shape
-                rows = slice(int(y1 * height), math.ceil(y2 * height))
-                fraction = is_new[rows, int(x1 * width) : math.ceil(x2 * width)].mean()
+            height, width = is_new.shape
+            rows = slice(int(y1 * height), math.ceil(y2 * height))
+            fraction = float(is_new[rows, int(x1 * width) : math.ceil(x2 * width)].mean())
+            if fraction < HELD_UP.new_fraction or was_there(detection):
+                return 0
             centrality = 1 - math.hypot(x1 + x2 - 1, y1 + y2 - 1) / 2
-            size = math.sqrt((x2 - x1) * (y2 - y1))
-            return float(fraction > _NEW_FRACTION) * fraction * centrality**2 * size
+            return fraction * centrality**2 * math.sqrt((x2 - x1) * (y2 - y1))
 
         return max(filter(prominence, detections), key=prominence, default=None)
+
+
+def _small(frame: Frame) -> Image.Image:
+    return frame.picture.resize(MOTION.size, Image.Resampling.BOX, reducing_gap=1)
+
+
+def _new_pixels(before: Image.Image, now: Image.Image) -> tuple[Array, Array]:
+    """Return a coarse mask of what neither light nor camera motion explains, and that motion."""
+    gain = float(np.median((np.asarray(now) + 1.0) / (np.asarray(before) + 1.0)))
+    options = []
+    for picture in (before, ImageEnhance.Brightness(before).enhance(gain)):
+        old, new = Thumbnail(picture), Thumbnail(now)
+        # A large object on a plain background defeats the estimate, so no motion is tried too.
+        for shift in (np.zeros(2), old.shift_to(new)):
+            if shift is not None:
+                options.append((old.unexplained(new, shift), old, new, shift))
+    changed, old, new, shift = min(options, key=lambda option: option[0].mean())
+    is_same_scene = changed.mean() < HELD_UP.max_changed
+    return old.unexplained(new, shift, beyond_edge=False) & is_same_scene, shift

@@ -40,7 +40,7 @@ class ActiveLearner:
         self._stopping = StoppingRule() if options.budget is None else None
         self._revision = fitter.store.revision()
         self._seen = fitter.seen(task)
-        self._centred_on = 0
+        self._arrivals_when_centred = 0
         self.classifier = fitter.fit(fitter.store.task(task.text) or task, options.head, self._seen)
         self.lexicon = fitter.lexicon()
         self._earlier_answers = {example.id for example in self.classifier.examples}
@@ -144,15 +144,19 @@ class ActiveLearner:
             if seems_untaught(view, row):
                 return candidate
             is_live = in_view and self._pool.is_live  # Then no other view can be asked about.
-            if candidate.unlike and not is_live and seems_untaught(candidate.unlike[1], row):
-                self._pool.switch_to_unlike(candidate)
+            if (
+                candidate.differing_view
+                and not is_live
+                and seems_untaught(candidate.differing_view[1], row)
+            ):
+                self._pool.use_differing_view(candidate)
                 return candidate
         return None
 
     def _centre_again(self, new_fraction: float) -> None:
         arrivals = len(self._pool.all) + self._pool.dropped
-        if arrivals - self._centred_on > new_fraction * len(self._pool.all):
-            self._centred_on = arrivals
+        if arrivals - self._arrivals_when_centred > new_fraction * len(self._pool.all):
+            self._arrivals_when_centred = arrivals
             self._seen = self._fitter.seen(self.classifier.task, self._pool.features)
             self._refit(self._untaught(self.classifier.task))
 

@@ -5,17 +5,20 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from robot_tral.boxes import iou
 from robot_tral.errors import AnswerError, SourceError
 from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.learning.classifier import best_guess
 from robot_tral.memory.store import digest
-from robot_tral.perception.features import Detection
+from robot_tral.perception.features import Detection, reid_margin
 from robot_tral.progress import Progress
 from robot_tral.questions.context import Reference, utility, with_article
 from robot_tral.questions.question import Mark, Question, wording
 from robot_tral.records import FEATURE_KINDS, Example, Kind, Verdict
 from robot_tral.sources.frame import Frame
-from robot_tral.tasks.names import task_key
+from robot_tral.tasks.names import find_name, task_key
 from robot_tral.teaching.candidates import Candidate, CandidatePool, View
 from robot_tral.teaching.held_up import RecentFrames
 from robot_tral.teaching.learner import ActiveLearner
@@ -23,7 +26,8 @@ from robot_tral.teaching.options import TeachingOptions
 from robot_tral.teaching.scene import SceneDescription
 from robot_tral.teaching.session import Turn
 
-_BY_OUTLINE = Reference((), 2, 0)  # Ranked as words that fit two objects.
+_BY_OUTLINE = Reference((), 2, 0)  # An outline alone is ranked like an ambiguous description.
+_SAME_BOX_IOU = 0.7  # In one picture. Separate objects stay below 0.5, by NMS.
 _QUESTIONS_PER_WORD = 2  # By judgement: at most every second question is for a colour or shape.
 
 
@@ -45,13 +49,15 @@ class ObjectQuestions:
         self._last: Candidate | None = None
         self._again: tuple[int, Kind] | None = None
         self._words_asked: set[tuple[int, Kind]] = set()
+        self._shown: set[str] = set()
         self._exhausted_at: object = None
+        """The pool's revision and the classifier, when they last left nothing to ask."""
 
     def observe(self, frame: Frame, detections: Sequence[Detection]) -> None:
         classifier = self._learner.classifier
         self._pool.add(frame, detections, classifier.examples, classifier.known.features)
         if self._pool.is_live:
-            self._recent.add(frame)
+            self._recent.add(frame, detections)
 
     def next_turn(self, number: int) -> Turn | None:
         while number <= self._options.max_questions and (chosen := self._choose(number - 1)):
@@ -65,18 +71,30 @@ class ObjectQuestions:
                 self._last.closed_by = "unreadable"
         return None
 
-    def held_up(self) -> Turn:
+    def held_up(self, name: str) -> Turn:
         pool = self._pool
         if pool.latest is None or not pool.is_current:
             raise AnswerError("I see nothing now. Hold it up to a live camera, and try again.")
         frame, detections = pool.latest
-        held = self._recent.held_up(frame, [d for d in detections if d.track in pool.by_track])
+        classifier = self._learner.classifier
+        # What was just shown under another name is not new, even if it is still there.
+        is_taken = [
+            e.id in self._shown and not find_name(name, [e.name or ""]) for e in classifier.examples
+        ]
+        taken = classifier.known.features[np.array(is_taken, bool)]
+        free = [d for d in detections if not (reid_margin(d.features, taken) > 0).any()]
+        held = self._recent.held_up(frame, [d for d in free if d.track in pool.by_track])
         if held is None:
-            raise AnswerError("Nothing new is held up. Bring the object into view, and try again.")
-        self._recent.restart(frame)
+            raise AnswerError(
+                "Nothing new is held up. Keep the camera still, bring the object into view, "
+                "and try again."
+            )
         candidate = pool.by_track[held.track]
-        view = pool.best_view(candidate)[0]
-        return self._turn(candidate, self._blank_question(candidate, view, 0))
+        turn = self._turn(
+            candidate, self._blank_question(candidate, pool.best_view(candidate)[0], 0)
+        )
+        self._shown.add(turn.example.id)
+        return turn
 
     def follow_memory(self) -> None:
         self._learner.follow_memory()
@@ -147,6 +165,7 @@ class ObjectQuestions:
         return Question(number, self._options.max_questions, "", view.frame, box, "", 0, jpeg)
 
     def _turn(self, candidate: Candidate, question: Question) -> Turn:
+        """Return a turn whose answer is a new example, or replaces one about the very same box."""
         features = self._pool.best_view(candidate)[1]
         example = Example(
             id=uuid.uuid4().hex,
@@ -160,6 +179,13 @@ class ObjectQuestions:
             picture=digest(question.jpeg),
             asked_at=time.time(),
         )
+        for earlier in self._learner.classifier.examples if question.kind == "object" else ():
+            is_same_picture = (earlier.picture, earlier.task) == (example.picture, example.task)
+            if (
+                is_same_picture
+                and iou(np.array([earlier.box]), np.array([example.box])) > _SAME_BOX_IOU
+            ):
+                return Turn(question, earlier, None, candidate.track)
         return Turn(question, example, features, candidate.track)
 
     def _wording(

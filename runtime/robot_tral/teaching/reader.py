@@ -30,7 +30,7 @@ class FrameReader:
 
     def advance(self) -> bool:
         """Observe a live source's next frame, or wait a moment. Return False once it has ended."""
-        if self._source.interrupt is None:
+        if not self._source.is_camera:
             if frame := next(self._source.frames, None):
                 self._observe(frame)
             return frame is not None
@@ -43,7 +43,7 @@ class FrameReader:
 
     def catch_up(self) -> None:
         """Wait until what is in front of a live source now has been detected."""
-        until = time.monotonic() + (_CATCH_UP_SECONDS if self._source.interrupt else 0)
+        until = time.monotonic() + (_CATCH_UP_SECONDS if self._source.is_camera else 0)
         while self.advance() and time.monotonic() < until:
             pass
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class _ReviewQuestions:
                 return self._pose(self._doubts[self._asked - 1])
         return None
 
-    def held_up(self) -> Turn:
+    def held_up(self, name: str) -> Turn:
         raise AnswerError("A review has no camera. Use /show in `robot-tral run`.")
 
     def follow_memory(self) -> None:
@@ -88,11 +88,12 @@ class _ReviewQuestions:
         if task and doubt.guess not in task.objects:  # It has been renamed or dropped since.
             fresh = (d for d in _cross_validate(self._fitter, task) if d.example.id == example.id)
             doubt = next(fresh, doubt)
-        thought = doubt.guess if doubt.confidence > 0.5 else f"something else, or {doubt.guess}"
+        said = replace(example, joined_task=False).describe()
+        lead = "I think" if doubt.confidence > 0.5 else "A wild guess"
         question = Question(
             number=self._asked,
             budget=len(self._doubts),
-            text=f'You said "{example.describe()}". I think: {thought}. What is it?',
+            text=f'You said "{said}". {lead}: {doubt.guess}. What is it?',
             frame=example.frame,
             box=example.box,
             guess=doubt.guess,

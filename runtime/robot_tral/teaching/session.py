@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from robot_tral.arrays import Array
 from robot_tral.errors import AnswerError, TaskError
@@ -19,6 +19,8 @@ from robot_tral.tasks.names import task_key
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Event, FollowUp, Outcome
 
+_NO_LABEL = (Reply.SKIP, Reply.UNDO, Reply.QUIT)
+
 
 @dataclass(frozen=True, eq=False)
 class Turn:
@@ -26,20 +28,28 @@ class Turn:
 
     question: Question
     example: Example
-    """What the answer is saved as. It has no name yet, unless it is under review."""
+    """What the answer is saved as. It is blank, unless the answer replaces an earlier one."""
     features: Array | None = None
-    """One row. None in a review, where the example and its features are stored already."""
+    """One row. None if the example and its features are stored already."""
     track: int | None = None
     others: tuple["Turn", ...] = ()
     began: float = field(default_factory=time.monotonic)
+
+
+class _Step(NamedTuple):
+    """One answer or skip, with its example as it was stored before and after."""
+
+    turn: Turn
+    before: Example | None
+    after: Example | None
 
 
 class QuestionSource(Protocol):
     def next_turn(self, number: int) -> Turn | None:
         """Return question `number`, or None if there is nothing to ask now."""
 
-    def held_up(self) -> Turn:
-        """Return the object that is being shown, or raise `AnswerError`."""
+    def held_up(self, name: str) -> Turn:
+        """Return the object that is being shown as `name`, or raise `AnswerError`."""
 
     def follow_memory(self) -> None:
         """Learn what this or any other process has stored since the last call."""
@@ -63,7 +73,10 @@ class Session:
         self._store = fitter.store
         self._questions = questions
         self._run = run
-        self._history: list[tuple[Turn, Example | None]] = []
+        self._is_review = run is None
+        self._history: list[_Step] = []
+        self._may_amend = False
+        self._names_when_asked: tuple[str, ...] = ()
 
     def handle(self, command: commands.Command) -> list[Event]:
         if command.question and not (self.turn and self.turn.question.id == command.question):
@@ -80,7 +93,7 @@ class Session:
         """Return the task's objects as stored now, and then the memory's other classes."""
         if self._run:
             return known_names(self._store, self._run.task.text)
-        turn = self.turn or (self._history[-1][0] if self._history else None)
+        turn = self.turn or (self._history[-1].turn if self._history else None)
         return known_names(self._store, turn.example.task if turn else "")
 
     def _dispatch(self, command: commands.Command) -> list[Event]:
@@ -95,13 +108,15 @@ class Session:
                 return [self._volunteer(number, answer)]
             case commands.Show(name):
                 answer = parse_answer(f"+{name}")
-                turn = self._questions.held_up()
+                turn = self._questions.held_up(name)
                 return [replace(self._settle(answer, turn), shown=turn.question)]
             case commands.EditTask(add, drop):
                 return [self._edit_task(lambda old: without_objects(with_objects(old, add), drop))]
         if self.turn is None and not self.is_stopped:
             self.turn = self._questions.next_turn(self.asked + 1)
-            self.asked += self.turn is not None
+            if self.turn:
+                self.asked += 1
+                self._names_when_asked = self.names()
         return [self.turn.question] if self.turn else []
 
     def _respond(self, answer: Answer) -> Outcome:
@@ -109,20 +124,20 @@ class Session:
             undone = self._undo() if answer.reply is Reply.UNDO else None
             self.is_stopped |= answer.reply is Reply.QUIT
             if self.turn:
-                self._write(self.turn, answer, should_save=False)
+                self._write(self.turn, answer)
             outcome = self._outcome(answer, undone)
         else:
             turn = self._open_turn()
             if answer.reply in (Reply.YES, Reply.NO):
                 self._require_current_guess(turn)
-            if answer.reply is Reply.NO and self._run is None and _excludes_guess(turn):
+            if answer.reply is Reply.NO and self._is_review and _excludes_guess(turn):
                 return self._keep()
             outcome = self._settle(answer, turn)
         self.turn = None
         return outcome
 
     def _keep(self) -> Outcome:
-        if self._run:
+        if not self._is_review:
             raise AnswerError(
                 "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
             )
@@ -131,17 +146,18 @@ class Session:
             if (stored := self._store.example(turn.example.id)) is None:
                 raise ForgottenError(turn.example)
             change.put_example(kept := replace(stored, reviewed=True, revision=stored.revision + 1))
-        self._history.append((turn, kept))
+        self._history.append(_Step(turn, stored, kept))
         self.turn = None
         return Outcome(Reply.NAME, kept, self._store.answer_count())
 
     def _amend(self, answer: Answer) -> Outcome:
-        if not self._history or answer.reply in (Reply.SKIP, Reply.UNDO, Reply.QUIT):
+        if not self._may_amend or answer.reply in _NO_LABEL:
             raise AnswerError("Only an answer just given can be amended, by a name, y, n, x or b.")
-        turn, _ = self._history[-1]
-        example = self._write(turn, answer, should_save=True)
-        self._history[-1] = turn, example
-        return self._outcome(answer, example)
+        last = self._history[-1]
+        if last.after and self._store.example(last.after.id) is None:
+            raise AnswerError("That answer has been forgotten, so it cannot be amended. Go on.")
+        self._history[-1] = last._replace(after=self._write(last.turn, answer).after)
+        return self._outcome(answer, self._history[-1].after)
 
     def _volunteer(self, number: int, answer: Answer) -> Outcome:
         if self.turn is None or not 1 <= number <= len(self.turn.others):
@@ -167,16 +183,23 @@ class Session:
 
     def _undo(self) -> Example | None:
         """Take back this session's last answer or skip, or else the task's last saved answer."""
-        turn, example = self._history[-1] if self._history else (None, self._last_saved())
-        identifier = turn.example.id if turn else example.id if example else ""
-        if example and self._run:
-            edits.undo(self._store, self._fitter.cache, example)
-        elif example and turn:
-            example = edits.restore(self._store, turn.example)
+        turn, before, after = (
+            self._history[-1] if self._history else (None, None, self._last_saved())
+        )
+        undone = after
+        if after and before:
+            stored = self._store.example(after.id)
+            if stored and replace(stored, revision=after.revision) != after:
+                raise AnswerError("That answer has been changed elsewhere. Use `memory relabel`.")
+            restored = edits.restore(self._store, before)
+            undone = restored if self._is_review else after
+        elif after:
+            edits.undo(self._store, self._fitter.cache, after)
         del self._history[-1:]
+        self._may_amend = False
         self._questions.follow_memory()
-        self._questions.reopen(turn, identifier)
-        return example
+        self._questions.reopen(turn, turn.example.id if turn else after.id if after else "")
+        return undone
 
     def _last_saved(self) -> Example:
         task = self._run and task_key(self._run.task.text)
@@ -185,30 +208,37 @@ class Session:
         return own[-1]
 
     def _settle(self, answer: Answer, turn: Turn) -> Outcome:
-        example = self._write(turn, answer, should_save=answer.reply is not Reply.SKIP)
+        self._history.append(step := self._write(turn, answer))
+        self._may_amend = True
         self._questions.close(turn)
-        self._history.append((turn, example))
-        return self._outcome(answer, example)
+        return self._outcome(answer, step.after)
 
-    def _write(self, turn: Turn, answer: Answer, *, should_save: bool) -> Example | None:
-        """Log the exchange and save the answer in one transaction, and return what was saved."""
+    def _write(self, turn: Turn, answer: Answer) -> _Step:
+        """Log the exchange, and save the answer if it is a label, in one transaction."""
         question = turn.question
-        asked = replace(turn.example, guess=question.guess, reviewed=self._run is None)
-        if should_save and turn.features is not None:
-            self._fitter.save_features(asked, turn.features)
+        is_label = answer.reply not in _NO_LABEL
+        if is_label and turn.features is not None:
+            self._fitter.save_features(turn.example, turn.features)
         with self._store.changing() as change:
             if self._run:
-                asked = replace(asked, run=self._run.id, answered_at=time.time())
                 change.add_run(self._run)  # It may have been forgotten since.
-                said = (question.kind, question.text, question.guess, answer.line)
+            # A name that has been forgotten since the question must not be written back.
+            gone = set(self._names_when_asked).difference(self.names())
+            guess = "" if question.guess in gone else question.guess
+            asked = replace(turn.example, guess=guess, reviewed=self._is_review)
+            if self._run:
+                asked = replace(asked, run=self._run.id, answered_at=time.time())
+                text = "" if any(name in question.text for name in gone) else question.text
+                said = (question.kind, text, guess, answer.line)
                 seconds = time.monotonic() - turn.began
-                change.log(Exchange(asked.run, asked.id, *said, asked.asked_at, seconds))
-            if not should_save:
-                return None
+                change.log(Exchange(asked.run, asked.id, *said, time.time() - seconds, seconds))
+            if not is_label:
+                return _Step(turn, None, None)
+            before = self._store.example(asked.id)
             change.put_picture(question.jpeg)
-            example = save_answer(self._store, change, answer, asked)
+            after = save_answer(self._store, change, answer, asked)
         self._questions.follow_memory()
-        return example
+        return _Step(turn, before, after)
 
     def _outcome(self, answer: Answer, example: Example | None) -> Outcome:
         follow_ups = self._follow_ups(answer, example) if example else ()
