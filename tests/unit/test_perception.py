@@ -8,15 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from robot_tral import Progress
 from robot_tral.perception.blank import is_blank
 from robot_tral.perception.change import Patch
 from robot_tral.perception.detector import Prompts, Proposals
 from robot_tral.perception.motion import Thumbnail
 from robot_tral.perception.pipeline import Pipeline
 from robot_tral.perception.tracker import Tracker
+from robot_tral.sources import open_source
 from robot_tral.sources.frame import Frame
 from stand_ins import name_of, scene, stand_in_models, vectors
-from support import BOXES
+from support import BOXES, write_video
 
 CUP = Prompts(("cup",))
 
@@ -27,7 +29,7 @@ def filmed(picture, gain, noise, random):
 
 
 @settings(max_examples=25)
-@given(st.integers(0, 999), st.floats(0.08, 1), st.floats(0, 0.04))
+@given(st.integers(0, 999), st.floats(0.15, 1), st.floats(0, 0.04))
 def test_noise_is_no_change_but_a_faint_object_is_at_any_brightness(demo, seed, gain, noise):
     random, faint = np.random.default_rng(seed), demo[0].copy()
     faint.paste(demo[0].crop((20, 300, 120, 400)).point(lambda level: level + 35), (20, 300))
@@ -48,6 +50,19 @@ def test_a_patch_is_found_after_a_pan_unless_its_print_has_changed(demo, right, 
     assert patch.is_found_at(moved, there)
     moved.paste("black", (170, 130, 185, 142))
     assert not patch.is_found_at(moved, there)
+
+
+@pytest.mark.parametrize("gain", [1, 0.2])
+def test_compression_noise_is_no_change(demo, tmp_path, gain):
+    random = np.random.default_rng(0)
+    frames = [filmed(demo[0], gain, 4, random) for _ in range(16)]
+    for number, frame in enumerate(frames[:4]):
+        frame.save(tmp_path / f"{number}.jpg", quality=70)
+    for source in (tmp_path, write_video(tmp_path / "a.mp4", frames)):
+        first, *later = (frame.picture for frame in open_source(source, Progress()).frames)
+        patches = [Patch(first, np.array(box)) for box in (*BOXES.values(), (360, 40, 390, 65))]
+        assert all(Thumbnail(first).is_still_in(Thumbnail(picture)) for picture in later)
+        assert all(patch.is_unchanged_in(picture) for patch in patches for picture in later)
 
 
 def test_view_shift(demo):

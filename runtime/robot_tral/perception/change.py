@@ -11,40 +11,55 @@ from robot_tral.boxes import iou
 
 @dataclass(frozen=True)
 class ChangeSettings:
-    """Set on still video with sensor and codec noise, and on dim, faint and relabelled objects."""
+    """Searched on still scenes from the pool splits, with sensor noise, MJPEG and H.264, against
+    dim, faint and relabelled objects. A level is one step of 8-bit brightness.
+    """
 
-    noise_sigmas: float = 6  # A difference within this many deviations of the noise is none.
-    contrast_fraction: float = 0.12  # Nor is one within this fraction of the picture's deviation.
+    pixel_sigmas: float = 4  # A pixel may differ by this many deviations of the noise.
     block: int = 4  # Blocks of this side are tested too, so that a wide, faint change shows.
+    block_sigmas: float = 3  # The same for a block. Compression noise barely averages out.
     max_block_levels: float = 12  # A block that differs by more has changed, whatever the noise.
+    slack: tuple[float, float] = (2, 0.08)  # Also allowed: levels, plus a fraction of the contrast.
+    max_compression: tuple[float, float] = (1.5, 0.02)  # The same for compression's deviation.
+    chroma_weight: float = 0.35  # Of colour against brightness, since codecs keep it coarsely.
     exposure_drift: float = 0.04  # The flicker in overall brightness that is ignored.
-    patch_side: int = 32  # An object is compared at no more than this many pixels each way.
+    patch_side: int = 32  # An object is compared at half its size, and at most this many pixels.
     alignment_steps: int = 3  # Lucas-Kanade steps that undo the jitter of a box.
     same_crop_iou: float = 0.85  # Below it, a box frames the object differently.
 
 
 CHANGE = ChangeSettings()
+_WEIGHTING = (CHANGE.chroma_weight * np.eye(3) + (1 - CHANGE.chroma_weight) / 3).astype("f4")
 
 
 def has_changed(before: Array, after: Array) -> bool:
     """Return whether two (height, width, 3) float images differ by more than noise.
 
-    The tolerance follows the image's own contrast and noise, so it holds at any brightness.
+    The tolerance follows the image's own contrast and noise. Both sides are multiples of 4.
     """
     drift = CHANGE.exposure_drift
     gain = np.clip(after.sum() / max(before.sum(), 1), 1 - drift, 1 + drift)
-    residual = after - np.float32(gain) * before
-    # Neighbouring residuals share a change but not their noise. For Gaussian noise, the median of
-    # their absolute difference is 0.954 deviations. One level allows for rounding.
-    noise = CHANGE.noise_sigmas * np.median(np.abs(np.diff(residual[::3], axis=1))) / 0.954
-    slack = 1 + CHANGE.contrast_fraction * before[::2, ::2].std(axis=(0, 1)).mean()
+    residual = (after - np.float32(gain) * before) @ _WEIGHTING
+    contrast = before[::2, ::2].reshape(-1, 3).T.copy().std(axis=1).mean()
+    noise = _noise(residual, contrast)
+    slack = np.dot(CHANGE.slack, (1, contrast))
     side = CHANGE.block
     rows = residual.reshape(-1, side, *residual.shape[1:]).sum(axis=1)
     blocks = sum(rows[:, offset::side] for offset in range(side)) / side**2
-    block_tolerance = min(noise / side + slack, CHANGE.max_block_levels)
-    return bool(
-        np.abs(residual).max() > noise + 2 * slack or np.abs(blocks).max() > block_tolerance
-    )
+    if np.abs(blocks).max() > min(CHANGE.block_sigmas * noise + slack, CHANGE.max_block_levels):
+        return True
+    return bool(np.abs(residual).max() > CHANGE.pixel_sigmas * noise + 2 * slack)
+
+
+def _noise(residual: Array, contrast: float) -> float:
+    """Return the noise's standard deviation in levels, in a way that a real change barely moves."""
+    # Neighbouring pixels share a change but not a sensor's noise. For Gaussian noise, the median of
+    # their absolute difference is 0.954 deviations.
+    sensor = np.median(np.abs(np.diff(residual[::5], axis=1))) / 0.954
+    # Compression noise is shared by neighbours, but is in most of 4 x 4 tiles, and is bounded.
+    tiles = (residual**2).reshape(4, len(residual) // 4, 4, -1).mean(axis=(1, 3))
+    compression = min(np.sqrt(np.median(tiles)), np.dot(CHANGE.max_compression, (1, contrast)))
+    return float(max(sensor, compression))
 
 
 class Patch:
@@ -52,7 +67,7 @@ class Patch:
 
     def __init__(self, picture: Image.Image, box: Array) -> None:
         self._box = box
-        blocks = np.clip(box[2:] - box[:2], CHANGE.block, CHANGE.patch_side) // CHANGE.block
+        blocks = np.clip((box[2:] - box[:2]) / 2, CHANGE.block, CHANGE.patch_side) // CHANGE.block
         self._size = (int(blocks[0]) * CHANGE.block, int(blocks[1]) * CHANGE.block)
         self._pixels = self._sample(picture, box)
 
