@@ -11,6 +11,7 @@ import resource
 import sys
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,9 @@ class MadeUpObjects:
         for field in ("clip", "resnet", "detector"):
             rows[field] = unit(rows[field] + 0.03 * self.random.normal(size=rows[field].shape))
         self.count += len(rows)
+        top = int(self.random.integers(450))
         return [
-            Detection(self.count + i, Box(60 * i, 9, 60 * i + 50, 99), rows[[i]], True)
+            Detection(self.count + i, Box(60 * i, top, 60 * i + 50, top + 30), rows[[i]], True)
             for i in range(len(rows))
         ]
 
@@ -65,8 +67,11 @@ def main(candidates, answers=500, is_live=False):
         texts, pipeline = models.texts, Pipeline(models, models.detector)
         seen = pipeline.process(Frame("demo", picture), Prompts(TASK.objects))
         objects = MadeUpObjects(np.concatenate([detection.features for detection in seen]), texts)
-        frame = Frame("made up", picture, to_jpeg(picture))
-        frames = (frame for _ in range(candidates // OBJECTS_IN_A_FRAME))
+        # Distinct pictures and boxes, since an answer about the same box replaces the earlier one.
+        jpegs = cycle(to_jpeg(picture.rotate(degrees)) for degrees in range(100))
+        frames = (
+            Frame("made up", picture, next(jpegs)) for _ in range(candidates // OBJECTS_IN_A_FRAME)
+        )
         source = Source(frames, is_live=is_live)
         fitter = Fitter(Store(Path(folder)), cache, models, Progress())
         options = TeachingOptions(budget=answers + TIMED_ANSWERS)
