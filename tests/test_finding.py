@@ -51,6 +51,18 @@ def test_a_still_scene_is_detected_once(robot, demo, detections):
     assert len(detections) == 1
 
 
+def test_teaching_and_finding_on_one_feed_share_the_detector(robot, demo, detections):
+    with Feed() as feed:
+        teaching = robot.teach("t", objects="bowl", source=feed, budget=1)
+        results = robot.find(source=feed)
+        feed.push(demo[0])
+        (found,) = next(results).objects
+        feed.push(demo[0])
+        feed.close()  # So that the last frame is taken however long the test has waited.
+        assert [question.box for question in teaching] == [found.box]
+    assert len(detections) == 1
+
+
 def test_a_feed_gives_the_newest_frame_and_counts_the_rest():
     buffer = np.zeros((8, 8, 3), np.uint8)
     with Feed() as feed:
