@@ -208,6 +208,15 @@ def test_a_second_answer_about_a_box_replaces_the_first_until_it_is_undone(fitte
     assert [example.name for example in fitter.store.examples()] == ["pear"]
 
 
+def test_a_replacing_answer_is_the_last_one_to_undo(fitter):
+    teaching = teaching_of(fitter, TABLE)
+    next(iter(teaching))
+    for number, name in ((1, "x pear"), (2, "x plum"), (1, "x fig")):
+        teaching.volunteer(number, name)
+    with Memory(fitter.store.folder) as memory:
+        assert memory.undo().name == "fig"
+
+
 def test_an_undo_in_review_keeps_a_rename_from_elsewhere(fitter):
     teaching = teaching_of(fitter, TABLE, budget=1)
     for _ in teaching:

@@ -245,6 +245,11 @@ class Change:
             values,
         )
 
+    def make_latest(self, example: Example) -> None:
+        """Move a stored example to the end of the answers, where `undo` takes it first."""
+        latest = "(SELECT max(number) + 1 FROM answers)"
+        self._execute(f"UPDATE answers SET number = {latest} WHERE id = ?", (example.id,))
+
     def log(self, exchange: Exchange) -> None:
         self._execute(
             "INSERT INTO exchanges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(exchange)

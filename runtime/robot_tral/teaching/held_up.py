@@ -12,7 +12,7 @@ from PIL import Image, ImageEnhance
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import iou, normalised
-from robot_tral.perception.features import Detection
+from robot_tral.perception.features import Detection, reid_margin
 from robot_tral.perception.motion import MOTION, Thumbnail
 from robot_tral.sources.frame import Frame
 
@@ -25,8 +25,7 @@ class HeldUpSettings:
     history_seconds: int = 120  # For which the objects that belong to the scene are remembered.
     new_fraction: float = 0.2  # Of a box's pixels that must be new. A thin object fills this much.
     max_changed: float = 0.7  # If more of the frame is new, the camera has turned elsewhere.
-    same_iou: float = 0.5  # With this IoU and the next cosine, an object was there before.
-    same_cosine: float = 0.7  # Between the detector's embeddings.
+    same_iou: float = 0.5  # An object that re-identifies with this IoU was there before.
 
 
 HELD_UP = HeldUpSettings()
@@ -58,8 +57,7 @@ class RecentFrames:
 
         def was_there(detection: Detection) -> bool:
             nearby = np.flatnonzero(iou(np.array([detection.box]), boxes)[0] > HELD_UP.same_iou)
-            own = detection.features["detector"][0]
-            return any(known[i].features["detector"][0] @ own > HELD_UP.same_cosine for i in nearby)
+            return any(reid_margin(known[i].features, detection.features) > 0 for i in nearby)
 
         def prominence(detection: Detection) -> float:
             x1, y1, x2, y2 = normalised(detection.box, frame.size)

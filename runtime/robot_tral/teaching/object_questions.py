@@ -86,8 +86,8 @@ class ObjectQuestions:
         held = self._recent.held_up(frame, [d for d in free if d.track in pool.by_track])
         if held is None:
             raise AnswerError(
-                "Nothing new is held up. Keep the camera still, bring the object into view, "
-                "and try again."
+                "Nothing new is held up that I can make out. Keep the camera still, and bring the "
+                "object into view before a plain background."
             )
         candidate = pool.by_track[held.track]
         turn = self._turn(

@@ -28,14 +28,18 @@ class FrameReader:
         if count != self._source.count:
             progress.step("Looking", count, count)
 
+    def start(self) -> None:
+        """Begin to observe a camera's frames in the background, unless that has begun."""
+        if self._source.is_camera and self._thread.ident is None:
+            self._thread.start()
+
     def advance(self) -> bool:
         """Observe a live source's next frame, or wait a moment. Return False once it has ended."""
         if not self._source.is_camera:
             if frame := next(self._source.frames, None):
                 self._observe(frame)
             return frame is not None
-        if self._thread.ident is None:
-            self._thread.start()
+        self.start()
         self._thread.join(_FRAME_SECONDS)
         if self._error:
             raise self._error

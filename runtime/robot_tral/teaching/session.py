@@ -237,6 +237,8 @@ class Session:
             before = self._store.example(asked.id)
             change.put_picture(question.jpeg)
             after = save_answer(self._store, change, answer, asked)
+            if before and not self._is_review:
+                change.make_latest(after)
         self._questions.follow_memory()
         return _Step(turn, before, after)
 

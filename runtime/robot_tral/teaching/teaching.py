@@ -53,6 +53,8 @@ class Teaching(Conversation):
         self._questions = ObjectQuestions(self._pool, self._learner, options, progress)
         self._reader = FrameReader(source, self._observe)
         super().__init__(Session(fitter, self._questions, run), fitter.store)
+        if self.budget:
+            self._reader.start()  # So that `show` knows what was there before.
 
     @property
     def head(self) -> Classifier:
