@@ -14,6 +14,7 @@ from robot_tral.learning.prior import Projection
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.models import Models
 from robot_tral.records import Example, Task
+from robot_tral.tasks.names import task_key
 
 MAX_BASIS = 1000  # Examples that the kernel is built on. The fit is cubic in this.
 
@@ -77,6 +78,12 @@ class Classifier(ABC):
     def predict_for_report(self, points: Points) -> Array:
         """Return `predict`, made cautious: a question may follow a hunch, but a report may not."""
         return self.predict(points)
+
+    @cached_property
+    def is_from_this_task(self) -> Array:
+        """(examples,): whether each answer was given for this task, and not for another."""
+        task = task_key(self.task.text)
+        return np.array([example.task == task for example in self.examples], bool)
 
     @cached_property
     def prompts(self) -> Prompts:

@@ -12,7 +12,6 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.points import Points, cosine_distance
-from robot_tral.tasks.names import task_key
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,7 @@ class OpenSetLimit:
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
         is_example = classifier.is_example.any(axis=1)
-        task = task_key(classifier.task.text)
-        is_own = np.array([example.task == task for example in classifier.examples], bool)
+        is_own = classifier.is_from_this_task
         refusals = (is_own & ~is_example).sum() / max((is_own | is_example).sum(), 1)
         self.weight = float(np.clip(2 * (1 - refusals / OPEN_SET.enough_refusals), 0, 1))
         """From 1 down to 0, as this task's own refusals show where its objects end."""

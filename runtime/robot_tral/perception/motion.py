@@ -39,7 +39,7 @@ class Thumbnail:
 
     def __init__(self, picture: Image.Image) -> None:
         self.size = picture.size
-        self._small = picture.resize(MOTION.size, Image.Resampling.BOX, reducing_gap=1)
+        self._small = shrink(picture)
         self._levels = np.asarray(self._small, np.float32)
 
     def is_still_in(self, later: "Thumbnail") -> bool:
@@ -113,6 +113,11 @@ class Thumbnail:
         near = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]
         slack = round(max(MOTION.changed_contrast * self._grey.std(), MOTION.least_changed_levels))
         return np.min(near, axis=0) - slack, np.max(near, axis=0) + slack
+
+
+def shrink(picture: Image.Image) -> Image.Image:
+    """Return the picture at a thumbnail's size."""
+    return picture.resize(MOTION.size, Image.Resampling.BOX, reducing_gap=1)
 
 
 def _overlap(image: Array, step: Array) -> Array:

@@ -31,6 +31,10 @@ class Reply(Enum):
     QUIT = "q"
 
 
+NO_LABEL = (Reply.SKIP, Reply.UNDO, Reply.QUIT)
+"""The replies that say nothing about the object."""
+ANSWER_HINT = "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
+
 _KEYS = {
     **{word: Reply(key) for word, key in ANSWER_KEYS.items()},
     **dict.fromkeys(("yeah", "yep", "yup", "ok", "okay", "correct", "that's right"), Reply.YES),
@@ -65,9 +69,7 @@ def parse_answer(line: str, names: Iterable[str] = ()) -> Answer:
     word = text.casefold().strip("\"'[].,;! ")
     if word not in map(str.casefold, names):
         if word in ("", "?", "h", "help"):
-            raise AnswerError(
-                "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
-            )
+            raise AnswerError(ANSWER_HINT)
         if word in _KEYS:
             return Answer(_KEYS[word])
     corrected = _CORRECTION.sub("", text)

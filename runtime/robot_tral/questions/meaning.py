@@ -7,7 +7,7 @@ from PIL import ImageColor
 from robot_tral.errors import AnswerError
 from robot_tral.memory import edits
 from robot_tral.memory.store import Change, ForgottenError, Store
-from robot_tral.questions.answers import Answer, Reply
+from robot_tral.questions.answers import NO_LABEL, Answer, Reply
 from robot_tral.records import Example, Verdict
 from robot_tral.tasks.editing import own_name
 from robot_tral.tasks.names import MAX_TASK_OBJECTS, find_name, matching_names
@@ -67,7 +67,7 @@ def _name(
     answer: Answer, guess: str, objects: tuple[str, ...], classes: tuple[str, ...]
 ) -> str | None:
     """Return the class that `answer` names, in its known spelling. `classes` include `objects`."""
-    if answer.reply in (Reply.SKIP, Reply.UNDO, Reply.QUIT):
+    if answer.reply in NO_LABEL:
         raise AnswerError(f'"{answer.line}" is no label. Give a name, x or b.')
     if answer.reply in (Reply.YES, Reply.NO) and not guess:
         raise AnswerError("There is no guess to confirm or reject. Give a name, x or b.")

@@ -13,7 +13,7 @@ from PIL import Image, ImageEnhance
 from robot_tral.arrays import Array
 from robot_tral.boxes import iou, normalised
 from robot_tral.perception.features import Detection, reid_margin
-from robot_tral.perception.motion import MOTION, Thumbnail
+from robot_tral.perception.motion import Thumbnail, shrink
 from robot_tral.sources.frame import Frame
 
 
@@ -45,13 +45,13 @@ class RecentFrames:
 
     def add(self, frame: Frame, detections: Sequence[Detection]) -> None:
         if not self._snapshots or time.monotonic() - self._snapshots[-1].time >= 1:
-            self._snapshots.append(_Snapshot(time.monotonic(), _small(frame), detections))
+            self._snapshots.append(_Snapshot(time.monotonic(), shrink(frame.picture), detections))
 
     def held_up(self, frame: Frame, detections: Sequence[Detection]) -> Detection | None:
         """Return the largest and most central object that has just been put into the scene."""
         since = time.monotonic() - HELD_UP.recent_seconds
         earlier = [each for each in self._snapshots if each.time < since] or [self._snapshots[0]]
-        is_new, shift = _new_pixels(earlier[-1].picture, _small(frame))
+        is_new, shift = _new_pixels(earlier[-1].picture, shrink(frame.picture))
         known = [each for snapshot in earlier for each in snapshot.detections]
         boxes = np.reshape([each.box for each in known], (-1, 4)) + np.tile(shift * frame.size, 2)
 
@@ -72,20 +72,17 @@ class RecentFrames:
         return max(filter(prominence, detections), key=prominence, default=None)
 
 
-def _small(frame: Frame) -> Image.Image:
-    return frame.picture.resize(MOTION.size, Image.Resampling.BOX, reducing_gap=1)
-
-
 def _new_pixels(before: Image.Image, now: Image.Image) -> tuple[Array, Array]:
     """Return a coarse mask of what neither light nor camera motion explains, and that motion."""
     gain = float(np.median((np.asarray(now) + 1.0) / (np.asarray(before) + 1.0)))
+    new = Thumbnail(now)
     options = []
     for picture in (before, ImageEnhance.Brightness(before).enhance(gain)):
-        old, new = Thumbnail(picture), Thumbnail(now)
+        old = Thumbnail(picture)
         # A large object on a plain background defeats the estimate, so no motion is tried too.
         for shift in (np.zeros(2), old.shift_to(new)):
             if shift is not None:
-                options.append((old.unexplained(new, shift), old, new, shift))
-    changed, old, new, shift = min(options, key=lambda option: option[0].mean())
+                options.append((old.unexplained(new, shift), old, shift))
+    changed, old, shift = min(options, key=lambda option: option[0].mean())
     is_same_scene = changed.mean() < HELD_UP.max_changed
     return old.unexplained(new, shift, beyond_edge=False) & is_same_scene, shift

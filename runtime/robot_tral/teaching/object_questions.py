@@ -90,9 +90,8 @@ class ObjectQuestions:
                 "object into view before a plain background."
             )
         candidate = pool.by_track[held.track]
-        turn = self._turn(
-            candidate, self._blank_question(candidate, pool.best_view(candidate)[0], 0)
-        )
+        question = self._blank_question(candidate, pool.best_view(candidate)[0], 0)
+        turn = self._turn(candidate, question, digest(question.jpeg))
         self._shown.add(turn.example.id)
         return turn
 
@@ -137,13 +136,14 @@ class ObjectQuestions:
     def _pose(self, candidate: Candidate, kind: Kind, number: int) -> Turn:
         view, features, in_view = self._pool.best_view(candidate)
         question = self._blank_question(candidate, view, number)
+        picture = digest(question.jpeg)
         text = "What is in this picture?"
         others: list[Turn] = []
         if features["has_box"][0]:
             scene = self._describe(view)
             text = self._wording(scene, candidate, kind, in_view)
             others = [
-                self._turn(other, replace(question, box=view.boxes[other.track]))
+                self._turn(other, replace(question, box=view.boxes[other.track]), picture)
                 for other in scene.objects
                 if other is not candidate
             ]
@@ -154,7 +154,7 @@ class ObjectQuestions:
             question = replace(question, guess=guess, confidence=float(confidence))
         marks = tuple(Mark(n, other.question.box) for n, other in enumerate(others, 1))
         question = replace(question, text=text, kind=kind, others=marks, in_view=in_view)
-        return replace(self._turn(candidate, question), others=tuple(others))
+        return replace(self._turn(candidate, question, picture), others=tuple(others))
 
     def _blank_question(self, candidate: Candidate, view: View, number: int) -> Question:
         """Return a question that shows the candidate in `view`, with no words and no guess."""
@@ -164,8 +164,11 @@ class ObjectQuestions:
         box = view.boxes[candidate.track]
         return Question(number, self._options.max_questions, "", view.frame, box, "", 0, jpeg)
 
-    def _turn(self, candidate: Candidate, question: Question) -> Turn:
-        """Return a turn whose answer is a new example, or replaces one about the very same box."""
+    def _turn(self, candidate: Candidate, question: Question, picture: str) -> Turn:
+        """Return a turn whose answer is a new example, or replaces one about the very same box.
+
+        `picture` is the digest of the question's JPEG, which all objects in the frame share.
+        """
         features = self._pool.best_view(candidate)[1]
         example = Example(
             id=uuid.uuid4().hex,
@@ -176,7 +179,7 @@ class ObjectQuestions:
             guess=question.guess,
             verdict=Verdict.NAMED,
             kind=question.kind,
-            picture=digest(question.jpeg),
+            picture=picture,
             asked_at=time.time(),
         )
         for earlier in self._learner.classifier.examples if question.kind == "object" else ():

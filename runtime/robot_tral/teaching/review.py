@@ -14,7 +14,6 @@ from robot_tral.learning.heads import HEADS
 from robot_tral.memory.store import ForgottenError
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Task
-from robot_tral.tasks.names import task_key
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Outcome
 from robot_tral.teaching.conversation import Conversation
@@ -108,7 +107,7 @@ def _cross_validate(fitter: Fitter, task: Task) -> Iterator[Doubt]:
     """Yield, for each of the task's own answers, what a classifier fitted without it says."""
     full = fitter.fit(task, HEADS["default"], fitter.seen(task))
     features = full.known.features
-    own = [row for row, example in enumerate(full.examples) if example.task == task_key(task.text)]
+    own = np.flatnonzero(full.is_from_this_task).tolist()
     for held in filter(None, (own[fold::_FOLDS] for fold in range(_FOLDS))):
         rest = np.setdiff1d(np.arange(len(features)), held)
         partial = full.refit([full.examples[row] for row in rest], features[rest])

@@ -10,7 +10,7 @@ from robot_tral.errors import AnswerError, TaskError
 from robot_tral.learning.fitter import Fitter
 from robot_tral.memory import edits
 from robot_tral.memory.store import ForgottenError
-from robot_tral.questions.answers import Answer, Reply, parse_answer
+from robot_tral.questions.answers import ANSWER_HINT, NO_LABEL, Answer, Reply, parse_answer
 from robot_tral.questions.meaning import known_names, save_answer
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Exchange, Run, Task, Verdict
@@ -18,8 +18,6 @@ from robot_tral.tasks.editing import likely_meant, with_objects, without_objects
 from robot_tral.tasks.names import task_key
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Event, FollowUp, Outcome
-
-_NO_LABEL = (Reply.SKIP, Reply.UNDO, Reply.QUIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +136,7 @@ class Session:
 
     def _keep(self) -> Outcome:
         if not self._is_review:
-            raise AnswerError(
-                "Type y if the guess is right, the object's name, or n, x, b, s, u or q."
-            )
+            raise AnswerError(ANSWER_HINT)
         turn = self._open_turn()
         with self._store.changing() as change:
             if (stored := self._store.example(turn.example.id)) is None:
@@ -151,7 +147,7 @@ class Session:
         return Outcome(Reply.NAME, kept, self._store.answer_count())
 
     def _amend(self, answer: Answer) -> Outcome:
-        if not self._may_amend or answer.reply in _NO_LABEL:
+        if not self._may_amend or answer.reply in NO_LABEL:
             raise AnswerError("Only an answer just given can be amended, by a name, y, n, x or b.")
         last = self._history[-1]
         if last.after and self._store.example(last.after.id) is None:
@@ -216,7 +212,7 @@ class Session:
     def _write(self, turn: Turn, answer: Answer) -> _Step:
         """Log the exchange, and save the answer if it is a label, in one transaction."""
         question = turn.question
-        is_label = answer.reply not in _NO_LABEL
+        is_label = answer.reply not in NO_LABEL
         if is_label and turn.features is not None:
             self._fitter.save_features(turn.example, turn.features)
         with self._store.changing() as change:

@@ -11,7 +11,6 @@ from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weigh
 from robot_tral.learning.open_set import OpenSetLimit
 from robot_tral.learning.points import Points, kernel
 from robot_tral.learning.prior import prior_logits
-from robot_tral.tasks.names import task_key
 
 
 @dataclass(frozen=True)
@@ -85,12 +84,10 @@ class GaussianProcessHead(Classifier):
     def _label_shift_from_other_tasks(self) -> float:
         """Return the logits by which other tasks' answers have inflated "anything else"."""
         is_other = ~self.is_example.any(axis=1)
-        task = task_key(self.task.text)
-        is_own = np.array([example.task == task for example in self.examples], bool)
         extra = PROCESS.balanced_answers
         overall, own = (
             np.log((rows.sum() + extra) / ((~rows).sum() + extra))
-            for rows in (is_other, is_other[is_own])
+            for rows in (is_other, is_other[self.is_from_this_task])
         )
         shift = PROCESS.label_shift_share * (overall - own)
         return float(np.clip(shift, 0, PROCESS.max_label_shift))
