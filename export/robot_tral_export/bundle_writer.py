@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from robot_tral.engines.bundle import NewerBundleError, is_intact, read_manifest
+from robot_tral.engines.bundle import Bundle, NewerBundleError, is_intact, read_manifest
 from robot_tral.engines.manifest import FORMAT, MANIFEST_NAME, Manifest, Model, ModelName
 from robot_tral.engines.onnx_runtime import require_safe_import
 from robot_tral.errors import BundleError
 from robot_tral.folders import PathLike, models_folder
 from robot_tral.progress import Progress
-from robot_tral_export.recipes import load_recipes, recipe_digest
+from robot_tral_export.recipes import is_default, load_recipes, recipe_digest, vocabulary_texts
 from robot_tral_export.staging import staged
 
 _NEEDED = ("onnx", "onnxruntime", "onnxscript", "open_clip", "timm", "torch", "transformers")
@@ -25,14 +25,23 @@ class ExportResult:
 
 
 def export(
-    models: PathLike | None = None, encoder: str | None = None, progress: Progress | None = None
+    models: PathLike | None = None,
+    encoder: str | None = None,
+    progress: Progress | None = None,
+    *,
+    detector: str | None = None,
 ) -> ExportResult:
-    """Write the bundle. Without `encoder`, an existing bundle keeps the one that it has."""
+    """Write the bundle, and return a description of it.
+
+    Without `encoder` or `detector`, an existing bundle keeps the one that it has.
+    """
     folder = models_folder(models)
     present = _present_models(folder)
-    recipes = load_recipes(encoder or (present["clip"].source if present else None))
+    sources = {name: model.source for name, model in present.items()}
+    recipes = load_recipes(encoder or sources.get("clip"), detector or sources.get("detector"))
     # A copied bundle may name a checkpoint that is only on the machine that made it.
-    keeps_encoder = encoder is None and recipes["clip"] != load_recipes(None)["clip"]
+    keeps_encoder = encoder is None and not is_default("clip", recipes["clip"])
+    keeps_detector = detector is None and not is_default("detector", recipes["detector"])
     intact = {
         name: model
         for name, model in present.items()
@@ -49,6 +58,7 @@ def export(
         for name, model in intact.items()
         if name not in recipes  # An embedder that was added on the machine that made the bundle.
         or (name == "clip" and keeps_encoder)
+        or (name == "detector" and keeps_detector and _detector_knows_vocabulary(folder))
         or model.recipe == recipe_digest(name, recipes[name])
     }
     needed = tuple(name for name in recipes if name not in kept)
@@ -57,7 +67,7 @@ def export(
 
     progress = progress or Progress()
     if missing := [package for package in _NEEDED if find_spec(package) is None]:
-        if encoder is None and intact and not damaged:
+        if encoder is None and detector is None and intact and not damaged:
             progress.note("The bundle is from another release. It works, and is left as it is.")
             return ExportResult(folder, Manifest(FORMAT, intact), ())
         raise BundleError(
@@ -74,6 +84,11 @@ def export(
         manifest = Manifest(FORMAT, {name: (kept | fresh)[name] for name in (*recipes, *kept)})
         staging.publish(manifest)
     return ExportResult(folder, manifest, needed)
+
+
+def _detector_knows_vocabulary(folder: Path) -> bool:
+    """Return whether it has every name of this release, since it needs each that CLIP has."""
+    return Bundle(folder).vocabulary("detector").keys() >= vocabulary_texts("detector").keys()
 
 
 def _present_models(folder: Path) -> dict[ModelName, Model]:

@@ -16,12 +16,10 @@ from robot_tral.engines.manifest import PixelSpec
 from robot_tral.errors import BundleError
 from robot_tral_export.original import Original, OriginalImage, OriginalText
 from robot_tral_export.tokenizer import clip_tokenizer
-from robot_tral_export.towers import image_graph, text_graph
+from robot_tral_export.towers import image_graph, is_too_large, text_graph
 from robot_tral_export.traced import traced_graph
 from robot_tral_export.weights import Block, Linear, State, TextWeights, Transformer, VisionTower
 
-# One ONNX file holds 2 GB, and no Jetson has room for more.
-_MAX_TOWER_PARAMETERS = 450_000_000
 _TENSORS_PER_PLAIN_BLOCK = 12
 
 
@@ -33,7 +31,7 @@ def load_clip(source: str) -> Original:
         name, pretrained, require_pretrained=True
     )
     visual, config = model.eval().visual, model.visual.preprocess_cfg
-    if sum(parameter.numel() for parameter in visual.parameters()) > _MAX_TOWER_PARAMETERS:
+    if is_too_large(visual):
         raise BundleError(f"{source} is too large to export. Choose ViT-L-14 or a smaller one.")
     size = int(np.max(config["size"]))
     text = _text_weights(getattr(model, "text", model))

@@ -15,13 +15,14 @@ from robot_tral.arrays import Array
 from robot_tral.engines.manifest import File, Model, ModelName
 from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.engines.parity import least_cosine
+from robot_tral.engines.precision import widened
 from robot_tral.engines.text_tower import TextTower
 from robot_tral.errors import BundleError
 from robot_tral.perception.embedder import to_pixels
 from robot_tral.progress import Progress
 from robot_tral_export import samples
 from robot_tral_export.original import Original, OriginalImage, OriginalText
-from robot_tral_export.recipes import Recipe, recipe_digest, vocabulary_texts
+from robot_tral_export.recipes import OPTIONS, Recipe, is_default, recipe_digest, vocabulary_texts
 from robot_tral_export.staging import Staging
 from robot_tral_export.towers import DEVICES
 
@@ -34,6 +35,7 @@ class Conversion:
         self._recipe = recipe
         self._staging = staging
         self._progress = progress
+        self._fix = f"Choose another {OPTIONS[name]}" if name in OPTIONS else "Check its loader"
         self._files: dict[str, File] = {}
         self._cosines: dict[str, float] = {}
 
@@ -76,11 +78,23 @@ class Conversion:
         self._progress.step(label, 0, len(DEVICES))
         pictures = samples.scenes() if self._name == "detector" else samples.views()
         pixels, expected = to_pixels(pictures, original.pixels), original.see(pictures)
+
+        def write_and_compare(role: str, content: bytes) -> float:
+            graph = self._write_graph(role, content)
+            return least_cosine(CpuEngine(graph).run(pixels=pixels), expected)
+
+        cosines = {}
         for done, device in enumerate(DEVICES, 1):
             role = f"{device}_image"
-            graph = self._write_graph(role, original.graph(device).SerializeToString())
-            self._require(role, least_cosine(CpuEngine(graph).run(pixels=pixels), expected))
+            cosines[role] = write_and_compare(role, original.graph(device).SerializeToString())
             self._progress.step(label, done, len(DEVICES))
+        is_untried = self._name == "detector" and not is_default(self._name, self._recipe)
+        if is_untried and cosines["cpu_image"] < self._recipe.least_cosine["cpu_image"]:
+            self._progress.note("INT8 is too coarse for this detector, so CPUs will use FP32.")
+            in_fp32 = widened(self._staging.folder / self._files["gpu_image"].path)
+            cosines["cpu_image"] = write_and_compare("cpu_image", in_fp32)
+        for role, cosine in cosines.items():
+            self._require(role, cosine)
         return {"pixels": pixels, **{f"output_{i}": output for i, output in enumerate(expected)}}
 
     def _write_text_graphs(self, text: OriginalText, expected: Array) -> TextTower:
@@ -92,9 +106,7 @@ class Conversion:
         graphs = {role: self._write_graph(role, content) for role in ("cpu_text", "gpu_text")}
         tower = TextTower(CpuEngine(graphs["cpu_text"]), tokenizer)
         if tower.tokenize(samples.TEXTS) != text.tokenize(samples.TEXTS):
-            raise BundleError(
-                "The exported tokenizer differs from the original. Choose another --encoder."
-            )
+            raise BundleError(f"The exported tokenizer differs from the original. {self._fix}.")
         cosine = least_cosine([tower.embed(samples.TEXTS)], [expected])
         for role in graphs:
             self._require(role, cosine)
@@ -115,10 +127,10 @@ class Conversion:
 
     def _require(self, role: str, cosine: float) -> None:
         if cosine < (least := self._recipe.least_cosine[role]):
-            fix = "Choose another --encoder" if self._name == "clip" else "Check its loader"
             raise BundleError(
                 f"The {self._name} {role} graph differs from its torch original (cosine "
-                f"{cosine:.4f}, and {least} is needed), so the bundle was left as it was. {fix}."
+                f"{cosine:.4f}, and {least} is needed), so the bundle was left as it was. "
+                f"{self._fix}."
             )
         self._cosines[role] = round(cosine, 6)
 

@@ -16,13 +16,13 @@ _ZERO = np.uint8(128)
 _LEVELS = 127
 # A normalised and rotated token is close to a standard normal, so one step size fits all.
 _NORMED_STEP = np.float32(4.0 / _LEVELS)
-_MLP_ROTATION_WIDTH = 16
+MLP_ROTATION_WIDTH = 16
 
 
 class Int8Layers(FloatLayers):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph, np.float32)
-        self._mlp_rotation = _hadamard(_MLP_ROTATION_WIDTH)
+        self._mlp_rotation = _hadamard(MLP_ROTATION_WIDTH)
 
     def patches(self, pixels: str, tower: VisionTower) -> str:
         """Pixels are 8-bit already, so they go in as they are, and the weights normalise them."""
@@ -48,9 +48,11 @@ class Int8Layers(FloatLayers):
     def _rotate(self, block: Block, stream: Array, heads: int) -> Block:
         """The same block for a rotated residual stream, its norms' gains moved into the weights."""
         width = len(stream)
-        plain = Norm(np.ones(width, np.float32), np.zeros(width, np.float32))
+        plain = Norm(
+            np.ones(width, np.float32), np.zeros(width, np.float32), block.mlp_norm.epsilon
+        )
         by_head = np.kron(np.eye(heads, dtype=np.float32), _orthogonal(width // heads))
-        groups = block.contract.weight.reshape(-1, _MLP_ROTATION_WIDTH, width)
+        groups = block.contract.weight.reshape(-1, MLP_ROTATION_WIDTH, width)
         contract = Linear((self._mlp_rotation.T @ groups).reshape(-1, width), block.contract.bias)
         return Block(
             attention_norm=plain,
@@ -80,7 +82,7 @@ class Int8Layers(FloatLayers):
         return op("Add", op("Mul", product, peak), linear.bias)
 
     def _mlp_output(self, x: str, linear: Linear) -> str:
-        groups = self.graph.reshape(x, 0, -1, _MLP_ROTATION_WIDTH)
+        groups = self.graph.reshape(x, 0, -1, MLP_ROTATION_WIDTH)
         rotated = self.graph.op("MatMul", groups, self._mlp_rotation)
         return self._block_output(self.graph.reshape(rotated, 0, -1, len(linear.weight)), linear)
 

@@ -33,9 +33,9 @@ class FloatLayers:
             x = self._block(x, block, model, mask, first_only and block is model.blocks[-1])
         return x
 
-    def norm(self, x: str, norm: Norm, epsilon: float = 1e-5) -> str:
+    def norm(self, x: str, norm: Norm) -> str:
         return self.graph.op(
-            "LayerNormalization", x, norm.gain, norm.bias, axis=-1, epsilon=epsilon
+            "LayerNormalization", x, norm.gain, norm.bias, axis=-1, epsilon=norm.epsilon
         )
 
     def linear(self, x: str, linear: Linear) -> str:

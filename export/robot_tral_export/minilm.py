@@ -49,9 +49,9 @@ def _graph(state: State, config: Any) -> onnx.ModelProto:
 
     def add_and_norm(x: str, change: str, part: State) -> str:
         total = graph.op("Add", x, layers.linear(change, part.linear("dense")))
-        return layers.norm(total, part.norm("LayerNorm"), config.layer_norm_eps)
+        return layers.norm(total, part.norm("LayerNorm", config.layer_norm_eps))
 
-    x = layers.norm(text.embedded, state.norm("embeddings.LayerNorm"), config.layer_norm_eps)
+    x = layers.norm(text.embedded, state.norm("embeddings.LayerNorm", config.layer_norm_eps))
     for layer in state.below("encoder.layer").layers():
         query, key, value = (
             layers.linear(x, layer.linear(f"attention.self.{name}"))

@@ -15,6 +15,8 @@ from robot_tral.tasks.vocabulary import vocabulary
 # Raise this when the graphs change, so that `export` replaces earlier ones.
 _GRAPH_REVISION = 2
 _CHECKPOINT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
+# The models that a user may replace, and the option that does it.
+OPTIONS = {"clip": "--encoder", "detector": "--detector"}
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -25,19 +27,29 @@ class Recipe(msgspec.Struct, frozen=True):
     least_cosine: dict[str, float]
 
 
-def load_recipes(encoder: str | None) -> dict[ModelName, Recipe]:
+def load_recipes(encoder: str | None, detector: str | None = None) -> dict[ModelName, Recipe]:
+    """Return the recipes by model, with the given checkpoints in the place of the defaults."""
     text = (files("robot_tral_models") / "recipes.json").read_bytes()
     recipes = msgspec.json.decode(text, type=dict[ModelName, Recipe])
-    default = recipes["clip"]
-    if encoder and (source := _encoder_source(encoder)).lower() not in _spellings(default.source):
-        licence = "see the checkpoint's own terms"
-        recipes["clip"] = msgspec.structs.replace(default, source=source, licence=licence)
+    sources = {
+        "clip": encoder and _encoder_source(encoder),
+        "detector": detector and _detector_source(detector),
+    }
+    for name, source in sources.items():
+        if source and source.lower() not in _spellings(recipes[name].source):
+            licence = "see the checkpoint's own terms"
+            recipes[name] = msgspec.structs.replace(recipes[name], source=source, licence=licence)
     return recipes
+
+
+def is_default(name: ModelName, recipe: Recipe) -> bool:
+    return recipe == load_recipes(None)[name]
 
 
 def recipe_digest(name: ModelName, recipe: Recipe) -> str:
     """Changes whenever exporting this model again would give something else."""
-    checkpoints = [file_digest(path) for path in _local_checkpoints(recipe.source)]
+    suffixes = (*_CHECKPOINT_SUFFIXES, ".json") if name == "detector" else _CHECKPOINT_SUFFIXES
+    checkpoints = [file_digest(path) for path in _local_checkpoints(recipe.source, suffixes)]
     inputs = (_GRAPH_REVISION, recipe.source, checkpoints, vocabulary_texts(name))
     return hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
 
@@ -64,16 +76,23 @@ def _encoder_source(typed: str) -> str:
     return architecture.replace("/", "-") + colon + weights
 
 
+def _detector_source(typed: str) -> str:
+    """Return a Hugging Face id as it is, and a path in absolute form."""
+    path = Path(typed).expanduser() if typed.startswith("~/") else Path(typed)
+    is_path = typed.startswith((".", "~", "/")) or path.exists()
+    return str(path.absolute()) if is_path else typed.strip()
+
+
 def _spellings(source: str) -> set[str]:
     architecture, _, tag = source.lower().partition(":")
     names = (architecture, architecture.removesuffix("-quickgelu"))
     return {*names, *(f"{name}:{tag}" for name in names)}
 
 
-def _local_checkpoints(source: str) -> list[Path]:
+def _local_checkpoints(source: str, suffixes: tuple[str, ...]) -> list[Path]:
     path = Path(source if Path(source).is_absolute() else source.partition(":")[2])
     if not path.is_absolute():
         return []
     if path.is_dir():
-        return sorted(file for file in path.iterdir() if file.suffix in _CHECKPOINT_SUFFIXES)
+        return sorted(file for file in path.iterdir() if file.suffix in suffixes)
     return [path] if path.is_file() else []

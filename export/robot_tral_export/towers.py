@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import onnx
+import torch
 
 from robot_tral.arrays import Array
 from robot_tral_export.graph import Graph, integers
@@ -14,6 +15,12 @@ from robot_tral_export.weights import TextWeights, VisionTower
 Device: TypeAlias = Literal["cpu", "gpu"]
 DEVICES: tuple[Device, ...] = ("cpu", "gpu")
 MASKED = np.float32(-1e9)
+# One ONNX file holds 2 GB, and no Jetson has room for more.
+_MAX_TOWER_PARAMETERS = 450_000_000
+
+
+def is_too_large(tower: torch.nn.Module) -> bool:
+    return sum(parameter.numel() for parameter in tower.parameters()) > _MAX_TOWER_PARAMETERS
 
 
 def vision_layers(device: Device) -> FloatLayers:

@@ -32,6 +32,7 @@ class Linear:
 class Norm:
     gain: Array
     bias: Array
+    epsilon: float
 
     def fold_into(self, linear: Linear) -> Linear:
         """The layer that does this norm's gain and bias as well as its own work."""
@@ -107,5 +108,5 @@ class State:
     def linear(self, name: str) -> Linear:
         return Linear(self.array(f"{name}.weight").T, self.array(f"{name}.bias"))
 
-    def norm(self, name: str) -> Norm:
-        return Norm(self.array(f"{name}.weight"), self.array(f"{name}.bias"))
+    def norm(self, name: str, epsilon: float = 1e-5) -> Norm:
+        return Norm(self.array(f"{name}.weight"), self.array(f"{name}.bias"), epsilon)

@@ -18,6 +18,14 @@ def export(
             "Default: the bundle's own, or OpenAI's ViT-B-32.",
         ),
     ] = None,
+    detector: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="An OWL-ViT or OWLv2 checkpoint: a Hugging Face id or a folder. "
+            "Default: the bundle's own, or google/owlvit-base-patch32.",
+        ),
+    ] = None,
     device: options.Device = None,
     models: options.Models = None,
     memory: options.IgnoredMemory = None,
@@ -30,7 +38,7 @@ def export(
 
     choose_device(device)  # A typo should not wait for the export.
     with closing(ShownProgress()) as progress:
-        result = robot_tral_export.export(models, encoder, progress)
+        result = robot_tral_export.export(models, encoder, progress, detector=detector)
         engines = Engines(result.folder, device, progress=progress)
         engines.prepare()
     exported = {name: result.manifest.models[name] for name in result.converted}

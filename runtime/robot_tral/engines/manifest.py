@@ -22,7 +22,8 @@ class PixelSpec(Struct, frozen=True):
     """How a picture becomes a graph's square uint8 input. The graph itself normalises."""
 
     size: Annotated[int, Meta(ge=16, le=4096)]
-    fit: Literal["shortest", "squash"]
+    fit: Literal["shortest", "squash", "pad"]
+    """Crop the centre, stretch, or add black below or on the right."""
     interpolation: Literal["bicubic", "bilinear"]
 
 

@@ -1,5 +1,6 @@
 """The embedder interface, the bundle's image graphs, and their preprocessing."""
 
+import math
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ from functools import partial
 from typing import Protocol
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from robot_tral.arrays import Array
 from robot_tral.engines.engine import Engine
@@ -71,7 +72,19 @@ def to_pixels(pictures: Sequence[Image.Image], spec: PixelSpec, threads: int = 1
         return np.stack([np.asarray(fitted) for fitted in each(partial(_fit, spec=spec), pictures)])
 
 
+def to_picture_boxes(boxes: Array, picture: Image.Image, spec: PixelSpec) -> Array:
+    """Return (n, 4) boxes in whole pixels, for fractions of the squashed or padded input.
+
+    They are clipped to the picture, so one that lies in the padding has no area.
+    """
+    corner = np.tile(picture.size, 2)
+    spans = np.full(4, corner.max()) if spec.fit == "pad" else corner
+    return np.asarray(np.round(boxes * spans).clip(0, corner))
+
+
 def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
+    if spec.fit == "pad":
+        return _pad(picture, spec)
     side = spec.size
     width, height = picture.size
     region = (0.0, 0.0, float(width), float(height))
@@ -86,3 +99,18 @@ def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
             (top + side) * height / tall,
         )
     return picture.resize((side, side), _FILTERS[spec.interpolation], region, REDUCING_GAP)
+
+
+def _pad(picture: Image.Image, spec: PixelSpec) -> Image.Image:
+    """Return the picture in the top left of a black square, blurred and sampled as in OWLv2."""
+    longest = max(picture.size)
+    step = longest / spec.size
+    # A long picture's whole square could fill the memory, so pad only as far as the blur reaches.
+    width, height = (min(side + math.ceil(3 * step), longest) for side in picture.size)
+    padded = picture.crop((0, 0, width, height))
+    blurred = padded.filter(ImageFilter.GaussianBlur(max(step - 1, 0) / 2))
+    # Unlike `resize`, `transform` adds no blur of its own.
+    square = (0, 0, longest, longest)
+    return blurred.transform(
+        (spec.size, spec.size), Image.Transform.EXTENT, square, _FILTERS[spec.interpolation]
+    )

@@ -10,7 +10,7 @@ from robot_tral.arrays import Array, unit
 from robot_tral.boxes import iou
 from robot_tral.engines.loader import Engines
 from robot_tral.perception.detector import Prompts, Proposals
-from robot_tral.perception.embedder import ImageGraph, to_pixels
+from robot_tral.perception.embedder import ImageGraph, to_picture_boxes, to_pixels
 from robot_tral.perception.nms import select_objects
 from robot_tral.perception.texts import Texts
 from robot_tral.tasks.descriptions import detector_queries
@@ -57,7 +57,7 @@ class OwlVit:
         """Return the model's box for every patch, before non-maximum suppression."""
         outputs = self.graph.run(to_pixels([picture], self.graph.pixels))
         embeddings, boxes, state = (output[0] for output in outputs)
-        return Proposals(np.round(boxes.clip(0, 1) * np.tile(picture.size, 2)), embeddings, state)
+        return Proposals(to_picture_boxes(boxes, picture, self.graph.pixels), embeddings, state)
 
     def _embed_names(self, names: tuple[str, ...]) -> Array:
         groups = [detector_queries(name) for name in names]
