@@ -14,6 +14,7 @@ from PIL import Image
 from robot_tral.arrays import Array, unit
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral.errors import BundleError
+from robot_tral.perception.embedder import to_pixels
 from robot_tral_export.calibration import REFERENCE, ScoreMap, fit_score_map
 from robot_tral_export.int8 import MLP_ROTATION_WIDTH
 from robot_tral_export.layers import FloatLayers
@@ -50,6 +51,9 @@ def load_owlvit(source: str) -> Original:
 
     @torch.no_grad()
     def see(pictures: Sequence[Image.Image], scores: ScoreMap | None = None) -> list[Array]:
+        if pixels.fit == "pad":
+            # OWLv2's processor does not round to 8 bits, and rounding alone fails a parity check.
+            pictures = [Image.fromarray(square) for square in to_pixels(pictures, pixels)]
         grid = model.image_embedder(images(list(pictures), return_tensors="pt").pixel_values)[0]
         features, head = grid.flatten(1, 2), model.class_head
         x, y, width, height = model.box_predictor(features, grid).unbind(-1)
