@@ -14,6 +14,8 @@ KINDS: dict[str, Kind] = {
     "shape": "shape",
 }
 """Each spelling of a kind that a person may type."""
+Scope: TypeAlias = Literal["kind", "particular"]
+"""Whether any object that fits a class's name counts, or only what looks like its examples."""
 FEATURE_KINDS: tuple[Kind, ...] = ("colour", "shape")
 SHORT_ID = 8  # Hex digits of an id that are shown. Two ids agree in them once in 4 billion.
 

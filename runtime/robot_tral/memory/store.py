@@ -19,7 +19,7 @@ from robot_tral.memory.cache import delete_cache
 from robot_tral.memory.database import DamagedError, DiskFullError
 from robot_tral.memory.memory_file import MemoryFile
 from robot_tral.memory.schema import LATEST_MODE, RUN_ORDER
-from robot_tral.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Task
+from robot_tral.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Scope, Task
 from robot_tral.sources.passwords import without_passwords
 from robot_tral.tasks.names import find_task, spelling_key, spoken, task_key
 
@@ -64,6 +64,10 @@ class Store:
         """Return the task that a text or a key names. It never waits."""
         tasks = {task.text: task for task in self.tasks()}
         return tasks.get(find_task(text, tasks) or "")
+
+    def scopes(self) -> dict[str, Scope]:
+        """Return the scopes that the person has chosen, by their classes' spelling keys."""
+        return {}
 
     def runs(self) -> list[Run]:
         """Return every run, oldest first, with imported ones before the robot's own."""
