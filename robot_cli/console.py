@@ -2,15 +2,18 @@
 
 import shutil
 import textwrap
+from collections.abc import Mapping, Sequence
 
-from robot_cli.output import count, say
+from robot_cli.output import count, say, scope_in_words
 from robot_cli.pictures import Screen
 from robot_cli.prompt import complete_with, has_typed_a_line, read_line
 from robot_tral import AnswerError, Outcome, Question, Reply, Review, Task, TaskError, Teaching
 from robot_tral.questions.answers import parse_answer
-from robot_tral.tasks.editing import edited_objects
-from robot_tral.tasks.names import tidy
-from robot_tral.teaching.commands import FollowUp
+from robot_tral.records import ClassScope, Scope
+from robot_tral.tasks.editing import edited_objects, required_name
+from robot_tral.tasks.names import spelling_key, tidy
+from robot_tral.tasks.scope import particular_among
+from robot_tral.teaching.commands import FollowUp, SetScope, parse_line
 from robot_tral.teaching.conversation import Conversation
 
 _KEYS = "[y] yes  [name] correct me  [x] not needed  [s] skip  [q] done  [?] more"
@@ -20,7 +23,8 @@ _ANSWERS = """\
 y           my guess is right           n        it is wrong
 NAME        it is this (Tab completes)  +NAME    it is this, and it is needed
 x, x NAME   the task does not need it   b        the box is not one object
-s           skip                        u, q     undo the last answer; done"""
+s           skip                        u, q     undo the last answer; done
+/kind NAME  any such thing counts       /particular NAME  only your examples"""
 _REVIEW_HELP = "Enter       your earlier answer was right"
 _COMMANDS = """\
 #3 NAME     name object 3 in the picture; also #3 x and #3 b
@@ -30,11 +34,18 @@ _COMMANDS = """\
 [---] untaught   [#--] confused with another   [##-] taught   [###] sure"""
 
 
-def agree_on_objects(task: str, objects: tuple[str, ...]) -> tuple[str, ...] | None:
-    """Return the list as the person leaves it, or None if they quit."""
+def agree_on_objects(
+    task: str, objects: tuple[str, ...], stored: Mapping[str, Scope]
+) -> tuple[tuple[str, ...], dict[str, Scope]] | None:
+    """Return the list as the person leaves it and the scopes they chose, or None if they quit.
+
+    Both the `stored` scopes and the returned ones are by spelling key.
+    """
+    chosen: dict[str, Scope] = {}
     while True:
         if objects:
             say(f'For "{task}" I will look for: {", ".join(objects)}.')
+            say_particular(particular_among(objects, {**stored, **chosen}))
             say("[Enter] go  [+name / -name] change  [a, b, c] replace  [q] quit")
         else:
             say(f'I do not know what "{task}" needs. Type its objects, such as: cup, plate')
@@ -43,11 +54,23 @@ def agree_on_objects(task: str, objects: tuple[str, ...]) -> tuple[str, ...] | N
         if word in ("q", "quit"):
             return None
         if line is None or (objects and word in ("", "y", "yes", "go", "ok")):
-            return objects
+            return objects, chosen
         try:
-            objects = objects if word in ("?", "help") else edited_objects(objects, line)
-        except TaskError as error:
+            command = parse_line(line, (), 0) if word.startswith(("/kind", "/particular")) else None
+            if isinstance(command, SetScope) and command.scope:
+                chosen[spelling_key(required_name(objects, command.name))] = command.scope
+            elif word not in ("?", "help"):
+                objects = edited_objects(objects, line)
+        except (TaskError, AnswerError) as error:
             _say_wrapped(str(error))
+
+
+def say_particular(names: Sequence[str]) -> None:
+    if names:
+        _say_wrapped(
+            f"Only what looks like your examples will count as: {', '.join(names)}. "
+            "If any such thing will do, type /kind NAME."
+        )
 
 
 class Console:
@@ -90,6 +113,9 @@ class Console:
             for event in self._conversation.say("q" if line is None else line):
                 if isinstance(event, Task):
                     say(f"I now look for: {', '.join(event.objects)}.")
+                    say_particular(self._conversation.particular(event.objects))
+                elif isinstance(event, ClassScope):
+                    _say_wrapped(scope_in_words(event.name, event.scope))
                 elif isinstance(event, Outcome):
                     self._announce(event)
         except AnswerError as error:
@@ -108,10 +134,12 @@ class Console:
             else:
                 waiting = list(amended.follow_ups) if amended else waiting[1:]
                 outcome = amended or outcome
-        if outcome.example:
+        if example := outcome.example:
             undone = "Back to" if self._is_review else "Undone"
             verb = undone if outcome.reply is Reply.UNDO else "Saved"
-            say(f"{verb}: {outcome.example.describe()}.")
+            say(f"{verb}: {example.describe()}.")
+            if example.name and example.joined_task and outcome.reply is not Reply.UNDO:
+                say_particular(self._conversation.particular([example.name]))
 
     def _follow_up(self, follow_up: FollowUp) -> Outcome | None:
         """Return the outcome of the person's reply, or None if the answer stays as it is."""

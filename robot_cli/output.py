@@ -4,6 +4,11 @@ import json
 import sys
 from typing import TextIO
 
+_MEANINGS = {
+    "kind": "a kind, so any such thing counts",
+    "particular": "a particular object, so only what looks like your examples counts",
+}
+
 
 def printable(text: str) -> str:
     """A file's name must not be able to steer the terminal."""
@@ -24,6 +29,14 @@ def emit(**fields: object) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def marked(name: str, scope: str) -> str:
+    return f"{name}  (particular)" if scope == "particular" else name
+
+
+def scope_in_words(name: str, scope: str) -> str:
+    return f'"{name}" is {_MEANINGS[scope]}.'
 
 
 def _write(line: str, stream: TextIO) -> None:

@@ -34,7 +34,8 @@ def complete_with(names: Callable[[], Iterable[str]]) -> None:
 
 def completions(line: str, names: Iterable[str]) -> list[str]:
     if re.fullmatch(r"/\w*", line):
-        return [f"/{verb} " for verb in ("add", "drop", "show") if verb.startswith(line[1:])]
+        verbs = ("add", "drop", "kind", "particular", "show")
+        return [f"/{verb} " for verb in verbs if verb.startswith(line[1:])]
     lead = next(_BEFORE_A_NAME.finditer(line))[0]
     typed = line[len(lead) :].casefold()
     own, everyday = (

@@ -36,7 +36,7 @@ def test_run_then_find(models, table, tmp_path):
     assert "bowl  0.9" in robot_tral("find", "bowl", "--source", table).stdout
     (listed,) = events("memory", "list")
     assert listed["answers"] == 5
-    assert {"name": "bowl", "examples": 1} in listed["classes"]
+    assert {"name": "bowl", "examples": 1, "scope": "kind"} in listed["classes"]
 
 
 def test_budget_zero_records_the_task_without_a_camera(models):

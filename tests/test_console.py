@@ -120,7 +120,9 @@ def test_ctrl_c_in_a_follow_up_keeps_the_answer(models, crops):
     terminal.child.sendintr()
     terminal.wait_for("The memory holds 1 answer.")
     assert terminal.exit_code() == 130
-    assert events("memory", "list")[0]["classes"] == [{"name": "teapot", "examples": 1}]
+    assert events("memory", "list")[0]["classes"] == [
+        {"name": "teapot", "examples": 1, "scope": "kind"}
+    ]
 
 
 @pytest.mark.parametrize("graphics", ["sixel", "kitty"])

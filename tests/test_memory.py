@@ -21,6 +21,7 @@ from support import BOXES, BREAKFAST, ROOT, events, name_at, refusal, robot_tral
 from teacher import ROBOT_TRAL
 
 RELEASED = ROOT / "tests/released"
+BEFORE_SCOPES = ("lesson-1.zip", "lesson-2.zip", *(f"memory-{n}.sqlite" for n in (1, 2, 3)))
 ODD_NAMES = ("../x", "[red]", "=1+1", "crème\x1b[2J brûlée")
 
 
@@ -208,6 +209,8 @@ def test_a_bad_lesson_is_refused_whole_under_a_memory_cap(tmp_path):
         (lambda index, _: index.update(format=99), "newer release"),
         (lambda index, _: index["examples"][-1].update(box=[0, 0, 9999, 9]), "box is outside"),
         (lambda index, _: index["examples"][-1].update(name="a\x1b[2J"), "control characters"),
+        (lambda index, _: index.update(scopes={"bowl": "auto"}), "Invalid enum value"),
+        (lambda index, _: index.update(scopes={"bowl\x1c": "kind"}), "belongs to no class"),
         (lambda index, _: index.update(padding=" " * 65_000_000), "over 64 MB"),
         (lambda _, members: members.update({max(members): bytes(150_000_000)}), "too large"),
     ]:
@@ -235,7 +238,8 @@ def test_a_fuzzed_lesson_is_taken_or_refused(tmp_path_factory, data):
 
     content = (RELEASED / "lesson-1.zip").read_bytes()
     if data.draw(st.booleans()):
-        content = repacked(RELEASED / "lesson-1.zip", scramble)
+        name = data.draw(st.sampled_from(["lesson-1.zip", "lesson-3.zip"]))
+        content = repacked(RELEASED / name, scramble)
     else:
         at = data.draw(st.integers(-500, 900))
         content = content[:at] + data.draw(st.binary(min_size=1, max_size=4)) + content[at:][3:]
@@ -272,6 +276,10 @@ def test_what_a_release_stored_opens_whole(models, memory, demo, name, tmp_path)
             "spoon": "bad box",
             "milk": "not milk",
         }
+        has_scopes = name not in BEFORE_SCOPES
+        assert opened.chosen_scopes() == (
+            {"milk": "particular", "cereal": "kind"} if has_scopes else {}
+        )
         assert opened.export(tmp_path / "log.csv") == (0 if name.endswith(".zip") else 5)
     with Robot() as robot:
         assert "apple" in [name_at(found.box) for found in robot.find_in(demo[0], "piece 7")]

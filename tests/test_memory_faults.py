@@ -215,7 +215,7 @@ ON_A_FULL_DISK = """
 """
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_full_disk_can_be_read_and_freed(memory, tmp_path, with_mounts, version):
     path = released(memory, version)
     with closing(sqlite3.connect(path)) as database, database:
@@ -233,7 +233,7 @@ def test_a_full_disk_can_be_read_and_freed(memory, tmp_path, with_mounts, versio
         assert int((memory / "free").read_text()) > 0
     with Memory() as opened:
         opened.check()
-        assert opened.contents().tasks == ()
+        assert (opened.contents().tasks, opened.chosen_scopes()) == ((), {})
 
 
 KILLED_IN_A_WRITE = """
@@ -246,13 +246,15 @@ os._exit(0)
 """
 
 
-@pytest.mark.parametrize("version", [1, 3])
+@pytest.mark.parametrize("version", [1, 3, 4])
 def test_a_read_only_disk_can_be_read_after_a_kill(memory, tmp_path, with_mounts, version):
     call(sys.executable, "-c", KILLED_IN_A_WRITE, released(memory, version))
     assert (memory / "memory.sqlite-journal").exists()
     program = with_mounts('mount -o bind,ro "$1" "$1"; shift; "$@"', memory, ROBOT_TRAL)
     assert events("memory", "export", tmp_path / "backup", program=program)[0]["answers"] == 5
     assert "permissions" in refusal("memory", "undo", program=program)
+    assert events("memory", "scope", "milk", program=program)[0]["chosen"] == (version == 4)
+    assert "permissions" in refusal("memory", "scope", "milk", "kind", program=program)
 
 
 def test_find_works_on_a_full_disk(models, memory, tmp_path, with_mounts, table):

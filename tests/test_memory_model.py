@@ -18,6 +18,7 @@ from robot_tral.questions.answers import parse_answer
 from robot_tral.questions.meaning import known_names, save_answer
 from robot_tral.records import Run
 from robot_tral.tasks.editing import with_objects
+from robot_tral.tasks.names import spelling_key
 
 FIRST = "first thing"
 FRAMES = [noise(seed) for seed in range(3)]
@@ -55,6 +56,18 @@ class Model:
     """Whether each run was imported."""
     tasks: dict[str, dict[str, Run | None]] = field(default_factory=dict)
     """Each task's objects, each with the run that added it."""
+    scopes: dict[str, str] = field(default_factory=dict)
+
+    def classes(self):
+        named = {said.name for said in self.answers.values() if said.name}
+        return named.union(*self.tasks.values())
+
+    def scopes_in_use(self):
+        return {name: scope for name, scope in self.scopes.items() if name in self.classes()}
+
+    def merge_scope(self, name, scope):
+        if scope and self.scopes.get(name) != "particular":
+            self.scopes[name] = scope
 
     def start(self, run):
         self.runs.setdefault(run, False)
@@ -136,6 +149,15 @@ class SharedMemory(RuleBasedStateMachine):
         edits.edit_objects(self.stores[handle], run, lambda objects: with_objects(objects, name))
         self.model.start(run).setdefault(name, run)
 
+    @precondition(lambda self: self.model.tasks)
+    @rule(handle=HANDLES, number=PICKS, scope=st.sampled_from(["kind", "particular", "auto"]))
+    def choose_a_scope(self, handle, number, scope):
+        classes = sorted(self.model.classes())
+        self.memories[handle].set_scope(name := classes[number % len(classes)], scope)
+        self.model.scopes.pop(name, None)
+        if scope != "auto":
+            self.model.scopes[name] = scope
+
     @rule(handle=HANDLES, lines=st.lists(st.tuples(LINES, st.sampled_from(FRAMES)), max_size=3))
     def teach(self, handle, lines):
         for line, jpeg in lines:
@@ -163,6 +185,8 @@ class SharedMemory(RuleBasedStateMachine):
         named = [key for key, said in self.model.answers.items() if said.name == name]
         self.memories[handle].forget(name or self.pick(number))
         self.model.remove(named if name else [self.pick(number)])
+        self.model.scopes.pop(name, None)
+        self.model.scopes = self.model.scopes_in_use()
 
     @precondition(lambda self: self.model.runs)
     @rule(handle=HANDLES, number=PICKS, by_task=st.booleans())
@@ -171,6 +195,7 @@ class SharedMemory(RuleBasedStateMachine):
         runs = [each for each in self.model.runs if each.task == run.task] if by_task else [run]
         self.memories[handle].forget(**{"task": run.task.text} if by_task else {"run": run.id})
         self.model.remove([key for key, s in self.model.answers.items() if s.run in runs], runs)
+        self.model.scopes = self.model.scopes_in_use()
 
     @rule(handle=HANDLES)
     def export(self, handle):
@@ -180,6 +205,7 @@ class SharedMemory(RuleBasedStateMachine):
             dict(self.model.answers),
             {runs[run.id]: True for run in self.memories[handle].runs()},
             {text: dict(objects) for text, objects in self.model.tasks.items()},
+            self.model.scopes_in_use(),
         )
 
     @precondition(lambda self: self.exported)
@@ -189,6 +215,8 @@ class SharedMemory(RuleBasedStateMachine):
         merged = self.memories[handle].merge(self.root / "lesson")
         assert merged.added == len(self.exported.answers.keys() - answers.keys())
         self.model.runs = self.exported.runs | self.model.runs
+        for name, scope in self.exported.scopes.items():
+            self.model.merge_scope(name, scope)
         stored = {example.id: example for example in self.memories[handle].examples()}
         for key, said in self.exported.answers.items():
             own = answers.get(key, said)
@@ -210,6 +238,7 @@ class SharedMemory(RuleBasedStateMachine):
             return
         before = {example.id: example for example in self.memories[handle].examples()}
         self.memories[handle].relabel(old, new)
+        self.model.merge_scope(new, self.model.scopes.pop(old, None))
         for objects in self.model.tasks.values():
             if adders := [objects.pop(name) for name in (old, new) if name in objects]:
                 objects[new] = None if None in adders else adders[-1]
@@ -233,6 +262,7 @@ class SharedMemory(RuleBasedStateMachine):
                 e.id: (e.run, e.name, e.verdict, e.joined_task, e.revision, store.jpeg(e))
                 for e in store.examples()
             }
+            assert store.scopes() == {spelling_key(n): s for n, s in self.model.scopes.items()}
             assert {run.id for run in store.runs()} == {run.id for run in self.model.runs}
             assert {task.text: sorted(task.objects) for task in store.tasks()} == {
                 text: sorted(objects) for text, objects in self.model.tasks.items()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from robot_cli import options
-from robot_cli.output import emit, say, tell
+from robot_cli.output import emit, marked, say, tell
 
 
 def plan(
@@ -24,6 +24,7 @@ def plan(
     """List the objects that a task needs, best first."""
     import robot_tral
     from robot_cli.progress import ShownProgress
+    from robot_tral.tasks.scope import inferred_scope
 
     with closing(ShownProgress()) as progress:
         result = robot_tral.plan(
@@ -37,4 +38,4 @@ def plan(
             f'I do not know what "{result.task}" needs. Name its objects with `run --objects a,b`.'
         )
     for planned in result.objects:
-        say(f"{planned.score:.2f}  {planned.name}")
+        say(f"{planned.score:.2f}  {marked(planned.name, inferred_scope(planned.name))}")

@@ -2,11 +2,14 @@
 
 import sys
 from contextlib import closing
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from robot_cli import options
+
+if TYPE_CHECKING:
+    from robot_tral.records import Scope
 
 
 def run(
@@ -42,13 +45,13 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Teach a task's objects by answering questions."""
-    from robot_cli.console import ConsoleTeacher, agree_on_objects
+    from robot_cli.console import ConsoleTeacher, agree_on_objects, say_particular
     from robot_cli.json_teacher import JsonTeacher
     from robot_cli.pictures import PictureFiles, Screen
     from robot_cli.progress import ShownProgress
-    from robot_tral import Robot
+    from robot_tral import Memory, Robot
     from robot_tral.sources import open_source
-    from robot_tral.tasks.names import checked_task
+    from robot_tral.tasks.names import checked_task, spelling_key
 
     task = checked_task(task)
     with (
@@ -60,10 +63,14 @@ def run(
         if budget != 0 or source:
             frames = open_source(source, progress, topic=topic, rotate=rotate, sampled=True)
         names: str | tuple[str, ...] | None = objects
+        scopes: dict[str, Scope] = {}
         if objects is None and not json:
             proposed = robot.objects_for(task)
-            if (names := agree_on_objects(task, proposed)) is None:
+            with Memory(robot.memory) as opened:
+                stored = opened.chosen_scopes()
+            if (agreed := agree_on_objects(task, proposed, stored)) is None:
                 return
+            names, scopes = agreed
             if (now := robot.objects_for(task)) != proposed:  # Another teacher has changed it.
                 kept = [name for name in names if name in now or name not in proposed]
                 names = (*kept, *(name for name in now if name not in proposed))
@@ -78,6 +85,11 @@ def run(
             ask=ask or ("colour,shape" if sys.stdin.isatty() and not json else "object"),
             facing=facing,
         )
+        for name in teaching.task.objects:
+            if scope := scopes.get(spelling_key(name)):
+                teaching.set_scope(name, scope)
+        if objects is not None and not json:
+            say_particular(teaching.particular(teaching.task.objects))
         teacher = (
             JsonTeacher(teaching, PictureFiles(robot.memory))
             if json

@@ -20,7 +20,7 @@ from robot_tral.memory_api import Memory
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.questions.question import Question
-from robot_tral.records import Contents, Example, Task, Verdict
+from robot_tral.records import ClassScope, Contents, Example, Task, Verdict
 from robot_tral.robot import Robot
 from robot_tral.sources.feed import Feed
 from robot_tral.tasks.planner import Plan, plan
@@ -33,6 +33,7 @@ __all__ = [
     "AnswerError",
     "Box",
     "BundleError",
+    "ClassScope",
     "Contents",
     "Depth",
     "EngineError",

@@ -8,7 +8,7 @@ import msgspec
 from robot_tral.errors import AnswerError
 from robot_tral.questions.answers import Reply
 from robot_tral.questions.question import Question
-from robot_tral.records import Task
+from robot_tral.records import ClassScope, Task
 from robot_tral.teaching.commands import Outcome
 from robot_tral.teaching.conversation import Conversation
 from robot_tral.teaching.teaching import Teaching
@@ -36,7 +36,7 @@ class _Addressed(msgspec.Struct):
 
 def teach(teaching: Teaching, channel: Channel) -> None:
     """Announce the plan, ask all questions, and report."""
-    _announce(teaching.task, channel)
+    _announce(teaching.task, teaching, channel)
     converse(teaching, channel)
     channel.emit(event="report", **asdict(teaching.report()))
 
@@ -47,7 +47,7 @@ def converse(conversation: Conversation, channel: Channel) -> None:
     def take(line: str | None) -> None:
         try:
             for event in conversation.say(*_unwrap(line)) if line is not None else ():
-                _announce(event, channel)
+                _announce(event, conversation, channel)
         except AnswerError as error:
             channel.emit(event="error", message=str(error))
 
@@ -78,9 +78,12 @@ def _unwrap(line: str) -> tuple[str, str | None]:
     return addressed.answer, addressed.question
 
 
-def _announce(event: object, channel: Channel) -> None:
+def _announce(event: object, conversation: Conversation, channel: Channel) -> None:
+    if isinstance(event, ClassScope) and isinstance(conversation, Teaching):
+        event = conversation.task
     if isinstance(event, Task):
-        channel.emit(event="plan", task=event.text, objects=event.objects)
+        particular = conversation.particular(event.objects)
+        channel.emit(event="plan", task=event.text, objects=event.objects, particular=particular)
     elif isinstance(event, Outcome) and event.reply is Reply.UNDO:
         channel.emit(event="undone", answers=event.answers)
     elif isinstance(event, Outcome) and event.example:

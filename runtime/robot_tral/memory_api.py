@@ -17,7 +17,7 @@ from robot_tral.memory.store import FILE_NAME, Store
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Reply, parse_answer
 from robot_tral.questions.meaning import known_names, save_answer
-from robot_tral.records import KINDS, Contents, Example, Kind, Run
+from robot_tral.records import KINDS, SCOPES, ClassScope, Contents, Example, Kind, Run, Scope
 from robot_tral.tasks.names import checked_name, find_name, find_task, matching_names, spelling_key
 
 _FORMATS = {name: name for name in ("lesson", "folders", "coco", "csv")}
@@ -102,6 +102,18 @@ class Memory:
                 raise TaskError(f"That example is a {example.kind}. Give a word, or forget it.")
             return [save_answer(store, change, answer, replace(example, reviewed=True))]
 
+    def scope(self, name: str) -> ClassScope:
+        """Return whether a class is a kind or a particular object, and whether that was chosen."""
+        return edits.class_scope(self._store, name)
+
+    def set_scope(self, name: str, scope: str) -> ClassScope:
+        """Make a class "kind" or "particular", or "auto" to go by its name. Returns its scope."""
+        return edits.set_scope(self._store, name, choose("scope", scope, SCOPES))
+
+    def chosen_scopes(self) -> dict[str, Scope]:
+        """Return the scopes that the person has chosen, by their classes' spelling keys."""
+        return self._store.scopes() if self._exists() else {}
+
     def forget(
         self,
         what: str | None = None,
@@ -114,9 +126,12 @@ class Memory:
         if what is None and task is None and run is None:
             raise TaskError("Nothing was named. Give a class, an example's id, --task or --run.")
 
-        def select() -> tuple[list[Example], list[Run]]:
+        def select() -> tuple[list[Example], list[Run], list[str]]:
             runs = self._runs(task, run) if what is None and kind is None else []
-            return self.examples(what, task=task, run=run, kind=kind), runs
+            is_whole = task is None and run is None
+            named = _class_named(what, self._names(kind)) if what and is_whole else None
+            classes = [named[1]] if named and named[0] == "object" else []
+            return self.examples(what, task=task, run=run, kind=kind), runs, classes
 
         return edits.forget(self._store, select)
 

@@ -16,6 +16,8 @@ KINDS: dict[str, Kind] = {
 """Each spelling of a kind that a person may type."""
 Scope: TypeAlias = Literal["kind", "particular"]
 """Whether any object that fits a class's name counts, or only what looks like its examples."""
+SCOPES: dict[str, Scope | None] = {"kind": "kind", "particular": "particular", "auto": None}
+"""Each choice of scope that a person may type. None leaves it to be inferred from the name."""
 FEATURE_KINDS: tuple[Kind, ...] = ("colour", "shape")
 SHORT_ID = 8  # Hex digits of an id that are shown. Two ids agree in them once in 4 billion.
 
@@ -97,6 +99,15 @@ class Exchange:
 class KnownClass:
     name: str
     examples: int
+    scope: Scope = "kind"
+
+
+@dataclass(frozen=True)
+class ClassScope:
+    name: str
+    scope: Scope
+    chosen: bool
+    """Whether the person chose it. Otherwise it is inferred from the name."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Look at, correct and share what was learned."
 )
 app.command("list")(look.list_contents)
-for command in (look.show, review.review, edit.relabel, edit.forget, edit.undo, share.export):
+_EDITS = (edit.relabel, edit.scope, edit.forget, edit.undo)
+for command in (look.show, review.review, *_EDITS, share.export):
     app.command()(command)
 app.command("import")(share.import_)

@@ -1,13 +1,14 @@
-"""robot-tral memory relabel, forget and undo"""
+"""robot-tral memory relabel, scope, forget and undo"""
 
 import sys
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from robot_cli import options
 from robot_cli.commands.memory.look import Kind
-from robot_cli.output import count, emit, printable, say
+from robot_cli.output import count, emit, printable, say, scope_in_words
 
 _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
 
@@ -31,6 +32,32 @@ def relabel(
         say(f"{count(len(changed), 'example')} now: {changed[0].describe()}.")
     else:
         say(f'Renamed to "{new}". It has no examples yet.')
+
+
+def scope(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A class.")],
+    choice: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="kind|particular|auto",
+            help="Any such thing counts; only what looks like its examples does; or the name "
+            "decides. Default: show the present one.",
+        ),
+    ] = None,
+    memory: options.Memory = None,
+    models: options.IgnoredModels = None,
+    json: options.Json = False,
+) -> None:
+    """Show or choose whether a class is a kind or a particular object."""
+    from robot_tral import Memory
+
+    with Memory(memory) as opened:
+        now = opened.scope(name) if choice is None else opened.set_scope(name, choice)
+    if json:
+        emit(event="scope", **asdict(now))
+    else:
+        say(scope_in_words(now.name, now.scope))
+        say("You chose that." if now.chosen else "That was inferred from its name.")
 
 
 def forget(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from robot_cli import options
-from robot_cli.output import count, emit, say
+from robot_cli.output import count, emit, marked, say
 
 if TYPE_CHECKING:
     from robot_tral import Example
@@ -53,7 +53,7 @@ def list_contents(
         return
     say(f"{count(contents.answers, 'answer')} in {opened.folder}")
     for known in contents.classes:
-        say(f"{known.examples:5}  {known.name}")
+        say(f"{known.examples:5}  {marked(known.name, known.scope)}")
     if contents.words:
         say(f"Colours and shapes: {', '.join(word.name for word in contents.words)}")
     for task in contents.tasks:

@@ -1,4 +1,4 @@
-"""Change what is stored: a task's objects, a class's name, undo and forget.
+"""Change what is stored: a task's objects, a class's name or scope, undo and forget.
 
 Each edit reads and writes in one transaction, so it starts from what is stored now.
 """
@@ -10,8 +10,10 @@ from dataclasses import replace
 from robot_tral.memory.cache import FILE_NAME as CACHE_FILE_NAME
 from robot_tral.memory.cache import Cache, seen_key
 from robot_tral.memory.store import Change, Store
-from robot_tral.records import Example, Kind, Run, Task, Verdict
+from robot_tral.records import ClassScope, Example, Kind, Run, Scope, Task, Verdict
+from robot_tral.tasks.editing import required_name
 from robot_tral.tasks.names import checked_names, spelling_key, task_key
+from robot_tral.tasks.scope import safest_scope, scope_of
 
 
 def edit_objects(
@@ -30,6 +32,20 @@ def edit_objects(
         added = {name: run.id for name in task.objects if spelling_key(name) not in listed}
         change.put_objects(task, task.objects, store.additions(task) | added)
     return task
+
+
+def class_scope(store: Store, typed: str) -> ClassScope:
+    """Return the scope of the class that `typed` names, or raise `TaskError`."""
+    name = required_name(store.class_names(), typed)
+    chosen = store.scopes()
+    return ClassScope(name, scope_of(name, chosen), spelling_key(name) in chosen)
+
+
+def set_scope(store: Store, typed: str, scope: Scope | None) -> ClassScope:
+    """Choose the scope of the class that `typed` names, and return it. None has it inferred."""
+    with store.changing() as change:
+        change.put_scope(class_scope(store, typed).name, scope)
+        return class_scope(store, typed)
 
 
 def put_answer(store: Store, change: Change, example: Example) -> None:
@@ -86,13 +102,17 @@ def restore(store: Store, earlier: Example) -> Example | None:
 def rename(store: Store, change: Change, kind: Kind, old: str, new: str) -> list[Example]:
     """Rename a class or word in all answers, guesses and tasks, and return its examples.
 
-    If `new` exists already, the two become one.
+    If `new` exists already, the two become one, with the safer of their chosen scopes.
     """
     keys = {spelling_key(old), spelling_key(new)}
 
     def renamed(name: str) -> str:
         return new if spelling_key(name) in keys else name
 
+    if kind == "object":
+        scope = safest_scope(*map(store.scopes().get, keys))
+        change.put_scope(old, None)
+        change.put_scope(new, scope)
     tasks = {}
     for task in store.tasks() if kind == "object" else ():
         objects = checked_names(map(renamed, task.objects))
@@ -131,18 +151,24 @@ def undo(store: Store, cache: Cache, example: Example) -> None:
     cache.drop([example.id])
 
 
-def forget(store: Store, select: Callable[[], tuple[list[Example], list[Run]]]) -> list[Example]:
+def forget(
+    store: Store, select: Callable[[], tuple[list[Example], list[Run], list[str]]]
+) -> list[Example]:
     """Remove the examples and runs that `select` returns, leaving no trace. Returns the examples.
 
-    `select` is called within the transaction, and must include every example of its runs.
+    `select` is called within the transaction, and must include every example of its runs. It also
+    returns the classes that are forgotten whole, which lose their scopes even if a task lists them.
     """
 
     def remove(change: Change) -> list[Example]:
-        examples, runs = select()
+        examples, runs, classes = select()
         names = _names(store)
         retract(store, change, examples, runs)
         change.remove(examples, with_log=True)
         change.remove_runs(runs)
+        change.keep_scopes(
+            {*map(spelling_key, store.class_names())} - {*map(spelling_key, classes)}
+        )
         left = set(map(spelling_key, _names(store)))
         if gone := {name for name in names if spelling_key(name) not in left}:
             change.remove_mentions(gone)

@@ -15,13 +15,13 @@ from robot_tral.errors import RobotTralError, StorageError
 from robot_tral.files import replacing
 from robot_tral.imaging import jpeg_size
 from robot_tral.memory.merging import Imported, merge
-from robot_tral.memory.store import Store, digest
+from robot_tral.memory.store import Store, class_names, digest
 from robot_tral.progress import Progress
-from robot_tral.records import Example, Run, Task, Verdict
+from robot_tral.records import Example, Run, Scope, Task, Verdict
 from robot_tral.sources.passwords import without_passwords
-from robot_tral.tasks.names import checked_name, checked_names, checked_task, task_key
+from robot_tral.tasks.names import checked_name, checked_names, checked_task, spelling_key, task_key
 
-FORMAT = 2
+FORMAT = 3
 # Limits on a file from elsewhere. By judgement, they are far above what one robot is taught.
 MAX_BYTES = 16_000_000_000
 MAX_EXAMPLES = 50_000
@@ -52,6 +52,10 @@ class _Version(msgspec.Struct):
 class _Lesson(_Version):
     runs: list[Run]
     examples: list[Example]
+    scopes: dict[str, Scope] = {}
+
+    def class_names(self) -> list[str]:
+        return class_names((run.task for run in self.runs), self.examples)
 
 
 def is_lesson(path: Path) -> bool:
@@ -71,8 +75,12 @@ def write_lesson(store: Store, path: Path, examples: list[Example], runs: list[R
             written.add(example.picture)
         stored = {example.id for example in store.examples()}
         kept = [e for e in examples if e.id in stored and e.picture in written]
-        index = msgspec.json.encode(_Lesson(FORMAT, runs, kept))
-        archive.writestr(_INDEX, index, zipfile.ZIP_DEFLATED)
+        lesson = _Lesson(FORMAT, runs, kept)
+        chosen = store.scopes()
+        for name in lesson.class_names():
+            if scope := chosen.get(spelling_key(name)):
+                lesson.scopes[name] = scope
+        archive.writestr(_INDEX, msgspec.json.encode(lesson), zipfile.ZIP_DEFLATED)
     return len(kept)
 
 
@@ -106,11 +114,11 @@ def import_lesson(store: Store, path: Path, progress: Progress) -> Imported:
                 _require(0 <= x1 < x2 <= width and 0 <= y1 < y2 <= height, "a box is outside")
                 progress.step("Checking", done, len(lesson.examples))
         joined = [example for example in lesson.examples if example.joined_task]
-        return merge(store, lesson.runs, pictured(lesson.examples), joined)
+        return merge(store, lesson.runs, pictured(lesson.examples), joined, lesson.scopes.items())
 
 
 def _read_index(archive: zipfile.ZipFile, path: Path) -> _Lesson:
-    """Return the checked runs and examples of a lesson file, in the latest format."""
+    """Return the checked runs, examples and scopes of a lesson file, in the latest format."""
     index = _read(archive, _INDEX, _MAX_INDEX_BYTES)
     if msgspec.json.decode(index, type=_Version).format > FORMAT:
         raise StorageError(f"{path} was written by a newer release. Upgrade robot-tral.")
@@ -139,6 +147,7 @@ def _read_index(archive: zipfile.ZipFile, path: Path) -> _Lesson:
         )
         names = filter(None, (example.name, example.guess, *example.ruled_out))
         _require(all(map(_is_name, names)), "a name holds control characters")
+    _require(lesson.scopes.keys() <= set(lesson.class_names()), "a scope belongs to no class")
     lesson.examples = [
         replace(e, task=task_key(tasks[e.run]), frame=without_passwords(e.frame))
         for e in lesson.examples

@@ -63,7 +63,7 @@ class MemoryFile(Database):
     def writing(self, *, journal: bool = True) -> Iterator[sqlite3.Connection]:
         """Open a transaction. Without a `journal` it needs no free space, but is not crash-safe."""
         with self._lock:
-            if journal and self.is_outdated:
+            if journal and self.format < len(schema.STEPS):
                 self._upgrade()
             self.pragma(f"journal_mode = {'DELETE' if journal else 'MEMORY'}")
             with self.transaction() as connection:
@@ -130,12 +130,13 @@ class MemoryFile(Database):
             raise self.damaged("it is empty, or is another program's")
         if version > len(schema.STEPS):
             raise StorageError(f"{self.path} was written by a newer release. Upgrade robot-tral.")
-        self.is_outdated = version < len(schema.STEPS)
+        self.format: int = version
         with self._translating_errors():
             try:
-                if self.is_outdated:
+                if version < len(schema.STEPS):
                     self.check("tasks", "runs", "answers")
                     self._upgrade()
+                if version < 3:  # Later files shrink by themselves already.
                     with suppress(StorageError):
                         self._rewrite("temp_store = FILE", "cache_spill = ON")
             except DamagedError:
@@ -153,7 +154,7 @@ class MemoryFile(Database):
                 connection.execute(f"DROP {kind} temp.{name}")
             for statement in chain(*schema.STEPS[self.pragma("user_version") :]):
                 connection.execute(statement)
-        self.is_outdated = False
+        self.format = len(schema.STEPS)
 
     def _rewrite(self, *pragmas: str) -> None:
         """Rewrite the whole file as one that shrinks by itself whenever something is deleted."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from robot_tral.memory.store import BATCH_ANSWERS, BATCH_BYTES, BATCH_PAUSE_SECONDS, Change, Store
-from robot_tral.records import SHORT_ID, Example, Run, Task
+from robot_tral.records import SHORT_ID, Example, Run, Scope, Task
 from robot_tral.tasks.names import checked_names, spelling_key, task_key
+from robot_tral.tasks.scope import safest_scope
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,13 @@ def merge(
     runs: Sequence[Run],
     pictured: Iterable[tuple[Example, bytes]],
     joined: Sequence[Example] = (),
+    scopes: Iterable[tuple[str, Scope]] = (),
 ) -> Imported:
     """Merge `runs` with their tasks, and their examples, each of which comes with its JPEG.
 
-    `joined` are the `+name` answers among them. `pictured` is read between short transactions, so
-    others can read and write meanwhile. If it is interrupted, merging again completes it.
+    `joined` are the `+name` answers among them, and `scopes` are the choices for their classes.
+    `pictured` is read between short transactions, so others can read and write meanwhile. If it
+    is interrupted, merging again completes it.
     """
     runs_by_id = {run.id: run for run in runs}
     conflicts: list[str] = []
@@ -36,6 +39,7 @@ def merge(
         with store.changing() as change:
             if number == 0:
                 conflicts += _merge_runs(store, change, runs, joined)
+                conflicts += _merge_scopes(store, change, scopes)
             for example, jpeg in batch:
                 incoming.add(example.id)
                 earlier = store.example(example.id)
@@ -105,6 +109,18 @@ def _merge_runs(
                 f'Task "{key}" has {", ".join(own.objects)} here and '
                 f"{', '.join(task.objects)} there. It now has all of them."
             )
+
+
+def _merge_scopes(
+    store: Store, change: Change, scopes: Iterable[tuple[str, Scope]]
+) -> Iterator[str]:
+    """Give each class the safer of both sides' choices, and yield the conflicts."""
+    chosen = store.scopes()
+    for name, scope in scopes:
+        own = chosen.get(spelling_key(name), scope)
+        change.put_scope(name, kept := safest_scope(own, scope))
+        if own != scope:
+            yield f'The scope of "{name}" is "{own}" here and "{scope}" there. Kept "{kept}".'
 
 
 def _disagreements(examples: Iterable[Example], incoming: set[str]) -> Iterator[str]:

@@ -21,6 +21,7 @@ _LOG = """SELECT number, run, id AS example, kind, '' AS question, guess,
         END AS answer,
         asked_at, answered_at - asked_at AS seconds
     FROM answers"""
+_SCOPES = "scopes (key TEXT PRIMARY KEY, scope TEXT NOT NULL) WITHOUT ROWID"
 FUNCTIONS = (without_passwords, task_key)
 """The Python functions that `STEPS` call."""
 # STEPS[n] takes format n to format n + 1.
@@ -94,6 +95,7 @@ STEPS = (
             WHERE frame != without_passwords(frame)""",
         "PRAGMA user_version = 3",
     ),
+    (f"CREATE TABLE {_SCOPES}", "PRAGMA user_version = 4"),
 )
 # OVERLAYS[n] makes format n + 1 read like the next one, when the disk does not allow an upgrade.
 OVERLAYS = (
@@ -108,4 +110,5 @@ OVERLAYS = (
             SELECT *, coalesce({LATEST_MODE}, 0) AS whole_frame FROM main.tasks""",
         f"CREATE TEMP TABLE additions AS {_ADDITIONS}",
     ),
+    (f"CREATE TEMP TABLE {_SCOPES}",),
 )

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from robot_tral.memory.schema import LATEST_MODE, RUN_ORDER
 from robot_tral.records import SHORT_ID, Contents, Example, Exchange, KnownClass, Run, Scope, Task
 from robot_tral.sources.passwords import without_passwords
 from robot_tral.tasks.names import find_task, spelling_key, spoken, task_key
+from robot_tral.tasks.scope import scope_of
 
 FILE_NAME = "memory.sqlite"
 # The most bytes of pictures, and answers, in one transaction of a long job. By judgement, an SD
@@ -67,7 +68,13 @@ class Store:
 
     def scopes(self) -> dict[str, Scope]:
         """Return the scopes that the person has chosen, by their classes' spelling keys."""
-        return {}
+        rows = self._file.rows("SELECT key, scope FROM scopes")
+        with self._decoding():
+            return msgspec.convert(dict(rows), dict[str, Scope])
+
+    def class_names(self) -> list[str]:
+        """Return the name of each class that a task lists or an answer names."""
+        return class_names(self.tasks(), self.examples())
 
     def runs(self) -> list[Run]:
         """Return every run, oldest first, with imported ones before the robot's own."""
@@ -125,14 +132,17 @@ class Store:
         examples = self.examples()
         classes = count_classes(example for example in examples if example.kind == "object")
         words = count_classes(example for example in examples if example.kind != "object")
+        chosen = self.scopes()
+        classes = tuple(replace(known, scope=scope_of(known.name, chosen)) for known in classes)
         return Contents(len(examples), classes, self.tasks(), words)
 
     def check(self) -> None:
         """Read every table and picture, and raise `DamagedError` at the first fault."""
         self._file.check("tasks", "runs", "answers")
-        if not self._file.is_outdated:
-            self._file.check("exchanges", "additions")
+        added_by_later_formats = ("exchanges", "additions", "scopes")
+        self._file.check(*added_by_later_formats[: self._file.format - 1])
         self.runs()
+        self.scopes()
         for _ in self.with_jpegs({each.picture: each for each in self.examples()}.values()):
             pass
 
@@ -140,7 +150,7 @@ class Store:
     def changing(self) -> Iterator["Change"]:
         """Open a transaction, which is on disk when the block ends. This thread's reads see it."""
         with self._file.writing() as connection:
-            yield Change(self, connection, is_outdated=False)
+            yield Change(self, connection, self._file.format)
 
     def removing(self, action: Callable[["Change"], _T]) -> _T:
         """Run `action` in a transaction, even on a full disk, and delete the pictures left unused.
@@ -160,7 +170,7 @@ class Store:
     def _remove(self, action: Callable[["Change"], _T]) -> tuple[_T, bool]:
         def attempt(*, journal: bool) -> tuple[_T, bool]:
             with self._file.writing(journal=journal) as connection:
-                change = Change(self, connection, is_outdated=self._file.is_outdated)
+                change = Change(self, connection, self._file.format)
                 return action(change), change.remove_unused_pictures()
 
         with suppress(DiskFullError):
@@ -195,10 +205,10 @@ class Change:
     file, beneath the views of `schema.OVERLAYS`.
     """
 
-    def __init__(self, store: Store, connection: sqlite3.Connection, *, is_outdated: bool) -> None:
+    def __init__(self, store: Store, connection: sqlite3.Connection, format: int) -> None:
         self._store = store
         self._execute = connection.execute
-        self._is_outdated = is_outdated
+        self._has_modes = format >= 3
 
     def put_task(self, task: Task) -> None:
         self._execute(
@@ -217,6 +227,17 @@ class Change:
         self._execute(f"DELETE FROM additions WHERE run IN ({runs})", (task.text,))
         for name in filter(additions.__contains__, objects):
             self._execute("INSERT INTO additions VALUES (?, ?)", (additions[name], name))
+
+    def put_scope(self, name: str, scope: Scope | None) -> None:
+        """Store the person's choice for a class, or with None, remove it."""
+        key = spelling_key(name)
+        self._execute("DELETE FROM scopes WHERE key = ?", (key,))
+        if scope:
+            self._execute("INSERT INTO scopes VALUES (?, ?)", (key, scope))
+
+    def keep_scopes(self, keys: set[str]) -> None:
+        """Remove the choices of all classes but those with these spelling keys."""
+        self._execute(f"DELETE FROM scopes WHERE key NOT IN {_LISTED}", [_json(keys)])
 
     def add_run(self, run: Run, *, imported: bool = False) -> None:
         """Store `run` and its task, unless they are stored already."""
@@ -268,7 +289,7 @@ class Change:
     def remove_runs(self, runs: Iterable[Run]) -> None:
         """Remove runs that have no examples left, and each task that loses its last run."""
         ids = _json([run.id for run in runs])
-        if not self._is_outdated:
+        if self._has_modes:
             self._execute(
                 f"UPDATE tasks SET whole_frame = coalesce({LATEST_MODE}, whole_frame) "
                 f"WHERE key IN (SELECT task FROM runs WHERE id IN {_LISTED})",
@@ -334,6 +355,16 @@ def _example(row: tuple[Any, ...]) -> Example:
     values |= {name: msgspec.json.decode(values[name]) for name in _JSON_COLUMNS}
     values |= {"task": task_key(values["task"]), "frame": without_passwords(values["frame"])}
     return msgspec.convert(values, Example, strict=False)
+
+
+def class_names(tasks: Iterable[Task], examples: Iterable[Example]) -> list[str]:
+    """Return the objects of `tasks`, and then the other classes of `examples`, each once."""
+    listed = (name for task in tasks for name in task.objects)
+    named = (example.name for example in examples if example.name and example.kind == "object")
+    names: dict[str, str] = {}
+    for name in (*listed, *named):
+        names.setdefault(spelling_key(name), name)
+    return list(names.values())
 
 
 def count_classes(examples: Iterable[Example]) -> tuple[KnownClass, ...]:

@@ -1,10 +1,11 @@
 """A person's changes to a task's list of objects."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 from robot_tral.errors import TaskError
-from robot_tral.tasks.names import checked_name, checked_names, find_name, tidy
+from robot_tral.tasks.names import checked_name, checked_names, find_name, matching_names, tidy
 from robot_tral.tasks.vocabulary import vocabulary
 
 # A sign starts an edit only at the start of a word, so "t-shirt" stays whole.
@@ -45,6 +46,18 @@ def own_name(objects: tuple[str, ...], name: str) -> str:
     """Return the one of `objects` that `name` spells or is a synonym of, or else `name`."""
     synonyms = vocabulary().synonyms_among(objects, name)
     return find_name(name, objects) or (synonyms[0] if len(synonyms) == 1 else name)
+
+
+def required_name(known: Sequence[str], typed: str) -> str:
+    """Return the one of `known` that `typed` spells or is a synonym of, or raise `TaskError`."""
+    name = checked_name(typed)
+    matches = matching_names(name, known) or vocabulary().synonyms_among(known, name)
+    if len(matches) > 1:
+        raise TaskError(f'"{name}" could be {" or ".join(matches)}. Give one of them exactly.')
+    if not matches:
+        fix = f"Give one of: {', '.join(known)}" if known else "Add it to a task first"
+        raise TaskError(f'"{name}" is not a known object. {fix}.')
+    return matches[0]
 
 
 def likely_meant(objects: tuple[str, ...], name: str) -> str | None:

@@ -1,8 +1,9 @@
 """What a name stands for: any object of a kind, or one particular object."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from itertools import dropwhile
 
 from inflection import singularize
 
@@ -15,7 +16,9 @@ COLOUR_WORDS = (
     *("black", "white", "grey", "gray", "silver"),
 )
 _SIZE_WORDS = ("big", "large", "little", "small", "tiny", "tall", "short", "narrow", "wide")
-_OWNER = re.compile(r"^(?:.*(?:\w's|s')|my|our|your|his|her|their) (?=\S)", re.IGNORECASE)
+_OWNER = re.compile(
+    r"^(?:.*(?:\w['\u2019]s|s['\u2019])|my|our|your|his|her|their) (?=\S)", re.IGNORECASE
+)
 
 
 def scope_of(name: str, chosen: Mapping[str, Scope]) -> Scope:
@@ -23,6 +26,17 @@ def scope_of(name: str, chosen: Mapping[str, Scope]) -> Scope:
     return chosen.get(spelling_key(name)) or inferred_scope(name)
 
 
+def particular_among(names: Iterable[str], chosen: Mapping[str, Scope]) -> tuple[str, ...]:
+    """Return those of `names` that stand for a particular object."""
+    return tuple(name for name in names if scope_of(name, chosen) == "particular")
+
+
+def safest_scope(*choices: Scope | None) -> Scope | None:
+    """Return the choice that accepts the fewest objects, or None if none was made."""
+    return "particular" if "particular" in choices else next(filter(None, choices), None)
+
+
+@lru_cache(maxsize=16384)  # The classes are listed again after each answer.
 def inferred_scope(name: str) -> Scope:
     """Return "kind" for a name made of everyday words, such as "mug" or "blue can"."""
     if vocabulary().look_up(name):
@@ -59,7 +73,7 @@ def is_within(name: str, general: str) -> bool:
 
 def colour_in(name: str) -> str | None:
     """Return the colour that the name demands: "blue can" has one, but "orange juice" has none."""
-    first, *rest = words(without_owner(name)) or [""]
+    first, *rest = list(dropwhile(_SIZE_WORDS.__contains__, words(without_owner(name)))) or [""]
     starts = (" ".join([first, *rest[:length]]) for length in range(1, len(rest) + 1))
     is_compound = any(map(vocabulary().look_up, starts))
     describes = first in COLOUR_WORDS and vocabulary().look_up(" ".join(rest))

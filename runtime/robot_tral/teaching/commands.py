@@ -10,10 +10,10 @@ from msgspec import Struct
 from robot_tral.errors import AnswerError
 from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.question import Question
-from robot_tral.records import Example, Task
+from robot_tral.records import SCOPES, ClassScope, Example, Scope, Task
 from robot_tral.tasks.names import find_name, tidy
 
-_VERBS = ("add", "amend", "drop", "show")
+_VERBS = ("add", "amend", "drop", "kind", "particular", "show")
 _VERB = re.compile(r"/ ?([a-z]+)\b\s*(.*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"# ?(\d{1,4})\b[\s:=,.]*(?:is )?(.*)")
 _BARE_NUMBER = re.compile(r"(\d{1,4})(?:(?: *[:=] *| +is +| +)(.+))?")
@@ -64,6 +64,13 @@ class EditTask(Command, frozen=True):
     drop: str = ""
 
 
+class SetScope(Command, frozen=True):
+    """Make a class a kind or a particular object, or with None, leave that to its name."""
+
+    name: str
+    scope: Scope | None
+
+
 @dataclass(frozen=True)
 class FollowUp:
     """A question about an answer that is already saved, so it may be ignored."""
@@ -86,8 +93,8 @@ class Outcome:
     """The object that was taken to be held up."""
 
 
-Event: TypeAlias = Question | Outcome | Task
-"""A question was opened, an answer was taken, or the task's objects were changed."""
+Event: TypeAlias = Question | Outcome | Task | ClassScope
+"""A question was opened, an answer was taken, or the task's objects or a scope were changed."""
 
 
 def parse_line(line: str, names: Sequence[str], others: int) -> Command:
@@ -112,8 +119,10 @@ def parse_line(line: str, names: Sequence[str], others: int) -> Command:
     if verb not in _VERBS or not rest:
         raise AnswerError(
             "A command needs a known verb and a name. "
-            "Type /add NAME, /drop NAME, /show NAME or /amend NAME."
+            "Type /add NAME, /drop NAME, /show NAME, /kind NAME, /particular NAME or /amend NAME."
         )
+    if verb in SCOPES:
+        return SetScope(rest, SCOPES[verb])
     if verb == "amend":
         return Amend(parse_answer(rest, names))
     return Show(rest) if verb == "show" else EditTask(**{verb: rest})

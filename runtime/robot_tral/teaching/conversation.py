@@ -1,13 +1,14 @@
 """The Python face of a session, which `Teaching` and `Review` share."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from robot_tral.memory.store import Store
 from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.question import Question
+from robot_tral.tasks.scope import particular_among
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Event, Outcome
 from robot_tral.teaching.session import Session
@@ -45,6 +46,10 @@ class Conversation:
     def names(self) -> tuple[str, ...]:
         """The task's objects, and then the memory's other classes."""
         return self._session.names()
+
+    def particular(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Return those of `names` for which only what looks like their examples counts."""
+        return particular_among(names, self._store.scopes())
 
     def __iter__(self) -> Iterator[Question]:
         """Yield each question. One that is left unanswered is skipped."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from robot_tral.arrays import Array
 from robot_tral.errors import AnswerError, TaskError
@@ -18,6 +18,8 @@ from robot_tral.tasks.editing import likely_meant, with_objects, without_objects
 from robot_tral.tasks.names import task_key
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Event, FollowUp, Outcome
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,8 @@ class Session:
                 return [replace(self._settle(answer, turn), shown=turn.question)]
             case commands.EditTask(add, drop):
                 return [self._edit_task(lambda old: without_objects(with_objects(old, add), drop))]
+            case commands.SetScope(name, scope):
+                return [self._edit(lambda: edits.set_scope(self._store, name, scope))]
         if self.turn is None and not self.is_stopped:
             self.turn = self._questions.next_turn(self.asked + 1)
             if self.turn:
@@ -168,14 +172,18 @@ class Session:
                 raise TaskError("A task needs an object. Add another one first.")
             return edited
 
-        if self._run is None:
+        if (run := self._run) is None:
             raise AnswerError("A review cannot edit a task's list. Answer +NAME, or use `run`.")
+        return self._edit(lambda: edits.edit_objects(self._store, run, checked))
+
+    def _edit(self, edit: Callable[[], _T]) -> _T:
+        """Make a change that is no answer, learn it, and return what `edit` returns."""
         try:
-            task = edits.edit_objects(self._store, self._run, checked)
+            result = edit()
         except TaskError as error:
             raise AnswerError(str(error)) from error
         self._questions.follow_memory()
-        return task
+        return result
 
     def _undo(self) -> Example | None:
         """Take back this session's last answer or skip, or else the task's last saved answer."""

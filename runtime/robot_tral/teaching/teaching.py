@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
+from robot_tral.choices import choose
 from robot_tral.errors import StorageError
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
@@ -15,7 +16,7 @@ from robot_tral.perception.pipeline import Perception
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer
 from robot_tral.questions.question import Question
-from robot_tral.records import Run, Task
+from robot_tral.records import SCOPES, Run, Task
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.teaching import commands
 from robot_tral.teaching.candidates import CandidatePool
@@ -101,6 +102,10 @@ class Teaching(Conversation):
     def drop(self, names: str) -> None:
         """Drop these from the task's objects. What was learned about them stays."""
         self.send(commands.EditTask(drop=names))
+
+    def set_scope(self, name: str, scope: str) -> None:
+        """Make a class "kind" or "particular" in every task, or "auto" to go by its name."""
+        self.send(commands.SetScope(name, choose("scope", scope, SCOPES)))
 
     def report(self) -> Report:
         """Return which objects it knows, confuses, or never saw."""
