@@ -11,6 +11,9 @@ _COLUMNS = {
     "naming": "naming",
     "open": "open",
     "ap50": "AP50",
+    "precision": "prec.",
+    "recall": "recall",
+    "false_alarms": "alarms",
     "relevant_rate": "relevant",
     "calibration_error": "calib.",
 }
@@ -36,6 +39,8 @@ def show_results(dataset: Dataset, results: Results) -> None:
         say("  ".join(map(str.ljust, cells, widths)).rstrip())
     say()
     say("In %, ± a 95% interval over seeds. calib. is calibration error: lower is better.")
+    if dataset.elsewhere:
+        say("alarms are the false reports for every 100 pictures from elsewhere.")
 
 
 def show_shapes(results: ShapesResults) -> None:

@@ -20,6 +20,7 @@ _FULL_RESNET = "full-resnet"
 _SHAPES_OPTIONS = ("scenes", "seed")
 _DATASET_OPTIONS = (
     "test",
+    "elsewhere",
     "objects",
     "strategies",
     "heads",
@@ -39,6 +40,10 @@ def evaluate(
     test: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="The test split. Default: the data set's own, or 30%."),
+    ] = None,
+    elsewhere: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Pictures with none of the objects, for false alarms."),
     ] = None,
     objects: Annotated[
         list[str] | None,
@@ -91,7 +96,12 @@ def evaluate(
         return
     with closing(ShownProgress()) as progress:
         loaded = evaluation.load_dataset(
-            dataset, test=test, tasks=objects or (), limit=limit, progress=progress
+            dataset,
+            test=test,
+            elsewhere=elsewhere or (),
+            tasks=objects or (),
+            limit=limit,
+            progress=progress,
         )
         results = evaluation.evaluate(
             loaded,

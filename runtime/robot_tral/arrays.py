@@ -23,3 +23,7 @@ def log_sum_exp(logits: Array) -> Array:
     """Return log(sum(exp(logits))) along the last axis, without overflow."""
     peak = logits.max(axis=-1)
     return np.asarray(peak + np.log(np.exp(logits - peak[..., None]).sum(axis=-1)))
+
+
+def sigmoid(logits: Array) -> Array:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))

@@ -25,9 +25,12 @@ def areas(boxes: Array) -> Array:
 
 def intersections(first: Array, second: Array) -> Array:
     """Return the area that each pair of boxes shares, with shape (first, second)."""
-    top_left = np.maximum(first[:, None, :2], second[None, :, :2])
-    bottom_right = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return np.asarray(np.clip(bottom_right - top_left, 0, None).prod(axis=-1))
+    width, height = (
+        np.minimum.outer(first[:, axis + 2], second[:, axis + 2])
+        - np.maximum.outer(first[:, axis], second[:, axis])
+        for axis in (0, 1)
+    )
+    return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
 
 
 def iou(first: Array, second: Array) -> Array:

@@ -1,14 +1,19 @@
 """Detect the objects in a set of pictures once, and replay the detections to each trial."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
+from typing import NamedTuple
 
 from PIL import Image
 
+from robot_tral.arrays import Array
+from robot_tral.boxes import Box
 from robot_tral.errors import EvaluationError, SourceError
 from robot_tral.evaluation.datasets import Dataset, Item
 from robot_tral.imaging import read_picture
+from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.features import Detection
 from robot_tral.perception.models import Models
@@ -24,36 +29,74 @@ class Recorded:
     detections: list[Detection]
 
 
+class _Glanced(NamedTuple):
+    """One picture's boxes, whose features gain the embedders' vectors as they are wanted."""
+
+    item: Item
+    size: tuple[int, int]
+    boxes: Array
+    cheap: Array
+    embedded: dict[int, Array]
+
+
 class Recorder:
-    """A data set as the models see it. The last recording of each split is kept."""
+    """A data set as the models see it."""
 
     def __init__(self, dataset: Dataset, models: Models, progress: Progress) -> None:
         self.dataset = dataset
         self.models = models
         self._progress = progress
-        self._last: dict[int, tuple[Prompts | None, list[Recorded]]] = {}
+        self._detector = models.detector_for(not dataset.has_boxes)
+        self._pool: list[Recorded] = []
+        self._glances = lru_cache(maxsize=4)(self._glance)
 
-    def record(self, items: Sequence[Item], prompts: Prompts) -> list[Recorded]:
-        """Return the detections in each picture of a split. Only boxes depend on the prompts."""
-        key = prompts if self.dataset.has_boxes else None
-        if id(items) not in self._last or self._last[id(items)][0] != key:
-            self._last[id(items)] = key, self._detect(items, prompts)
-        return self._last[id(items)][1]
+    def pool(self, objects: tuple[str, ...]) -> list[Recorded]:
+        """Return the pool as teaching sees it. Only boxes depend on the objects."""
+        if self.dataset.has_boxes or not self._pool:
+            pipeline = Pipeline(self.models, self._detector)
+            attention = Attention(Prompts(objects), explored=ATTENTION.explored)
+            self._pool = [
+                Recorded(item, picture.size, pipeline.process(Frame("", picture), attention))
+                for item, picture in self._read(self.dataset.pool)
+            ]
+        return self._pool
 
-    def _detect(self, items: Sequence[Item], prompts: Prompts) -> list[Recorded]:
-        pipeline = Pipeline(self.models, self.models.detector_for(not self.dataset.has_boxes))
-        progress = Progress() if prompts.examples else self._progress
-        recorded = []
+    def test(self, attention: Attention, *, elsewhere: bool = False) -> list[Recorded]:
+        """Return the test split, or the pictures from elsewhere, as `find` sees each one alone."""
+        prompts = attention.prompts if self.dataset.has_boxes else Prompts(())
+        return [self._attend(each, attention) for each in self._glances(prompts, elsewhere)]
+
+    def _glance(self, prompts: Prompts, elsewhere: bool) -> list[_Glanced]:
+        glances = []
+        for item, picture in self._read(self.dataset.elsewhere if elsewhere else self.dataset.test):
+            found = self._detector.detect(picture, prompts)
+            cheap = self.models.glance(self._detector, picture, found)
+            glances.append(_Glanced(item, picture.size, found.boxes, cheap, {}))
+        return glances
+
+    def _attend(self, glanced: _Glanced, attention: Attention) -> Recorded:
+        item, size, boxes, cheap, embedded = glanced
+        rows, is_wanted = attention.select(boxes, cheap)
+        if new := [row for row in rows[is_wanted].tolist() if row not in embedded]:
+            places = list(zip(repeat(read_picture(item.picture)), boxes[new]))
+            embedded.update(zip(new, self.models.embed(cheap[new], places)[:, None], strict=True))
+        detections = [
+            Detection(0, Box(*map(int, boxes[row])), embedded[row] if own else cheap[[row]], True)
+            for row, own in zip(rows, is_wanted, strict=True)
+        ]
+        return Recorded(item, size, detections)
+
+    def _read(self, items: Sequence[Item]) -> Iterator[tuple[Item, Image.Image]]:
+        count = 0
         for done, item in enumerate(items, 1):
             try:
-                frame = Frame(item.name, read_picture(item.picture))
-                recorded.append(Recorded(item, frame.size, pipeline.process(frame, prompts)))
+                yield item, read_picture(item.picture)
+                count += 1
             except SourceError as error:
-                progress.note(f"Skipped: {error}")
-            progress.step("Looking", done, len(items))
-        if not recorded:
+                self._progress.note(f"Skipped: {error}")
+            self._progress.step("Looking", done, len(items))
+        if not count:
             raise EvaluationError("No picture in one of the splits can be read. Copy them again.")
-        return recorded
 
 
 class Replay:
@@ -63,11 +106,11 @@ class Replay:
         self._pictures = pictures
         self.source = Source(self._frames(), len(pictures))
 
-    def process(self, frame: Frame, prompts: Prompts, reader: object) -> list[Detection]:
+    def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]:
         return self._pictures[int(frame.name)].detections
 
     def leave(self, reader: object) -> None:
-        """A replay takes no prompts."""
+        """A replay was detected beforehand."""
 
     def _frames(self) -> Generator[Frame, None, None]:
         """Yield frames that are named by number, since a file's path would give its class away."""

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -14,11 +15,13 @@ from robot_tral.tasks.names import find_name
 
 class SimulatedTeacher:
     def __init__(self, objects: Sequence[str], error_rate: float = 0, seed: int = 0) -> None:
+        self.classes = len(objects)
         self._objects = objects
+        self.column_of = cache(self._column_of)
         self._error_rate = error_rate
         self._seed = seed
 
-    def column_of(self, name: str) -> int:
+    def _column_of(self, name: str) -> int:
         """Return the class number of a label, which is one past the task's for any other name."""
         return [*self._objects, None].index(find_name(name, self._objects))
 

@@ -19,6 +19,7 @@ from robot_tral.learning.heads import HEADS
 from robot_tral.learning.strategies import Strategy, uses_budget
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
+from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.models import Models
 from robot_tral.progress import Progress
@@ -46,7 +47,7 @@ class TaskTrials:
         self._recorder = recorder
         self._has_boxes = recorder.dataset.has_boxes
         self._task = Task(_TASK, objects, not self._has_boxes)
-        self._pool = recorder.record(recorder.dataset.pool, Prompts(objects))
+        self._pool = recorder.pool(objects)
 
     def zero_shot(self) -> Scores:
         """Score the names alone, with nothing seen."""
@@ -62,11 +63,21 @@ class TaskTrials:
         rows = np.random.default_rng(0).permutation(len(truth))[:limit]
         head = HEADS["default" if self._has_boxes else "linear-clip"]
         untaught = head.untaught(self._recorder.models, self._task, features[rows])
-        examples = [_example(row, [*self._task.objects, None][truth[row]]) for row in rows]
+        examples = [labelled_example(row, [*self._task.objects, None][truth[row]]) for row in rows]
         return score(untaught.refit(examples, features[rows]), self._recorder)
 
     def run(self, trial: Trial) -> Iterator[tuple[int | None, Scores]]:
-        """Teach through the real loop, and yield the scores at each budget."""
+        """Yield the scores at each budget."""
+        for budget, teaching, hits in self.teach(trial):
+            relevant = {"relevant_rate": float(np.mean(hits))} if hits else {}
+            scores = score(teaching.head, self._recorder)
+            yield budget, {**scores, **relevant, "questions": len(hits)}
+
+    def teach(self, trial: Trial) -> Iterator[tuple[int | None, Teaching, list[bool]]]:
+        """Teach through the real loop, and pause at each budget.
+
+        Also yields whether each question so far was about one of the task's objects.
+        """
         size = max(round(_POOL_FRACTION * len(self._pool)), 1)
         rows = np.random.default_rng(trial.seed).permutation(len(self._pool))[:size]
         # Scenes may follow each other. The order of whole pictures would give their class away.
@@ -74,7 +85,7 @@ class TaskTrials:
         head = trial.head
         network = None
         if isinstance(head, Trainer):
-            test = self._recorder.record(self._recorder.dataset.test, Prompts(self._task.objects))
+            test = self._recorder.test(Attention(Prompts(())))
             network = Network(head, [*self._pool, *test])
             head = network.head
         options = TeachingOptions(trial.strategy, head, trial.budgets[-1], trial.seed)
@@ -83,25 +94,24 @@ class TaskTrials:
         due = list(trial.budgets)
         hits: list[bool] = []
 
-        def scores(classifier: Classifier) -> Scores:
+        def trained(teaching: Teaching) -> Teaching:
             if network:
-                network.train(classifier)
-            relevant = {"relevant_rate": float(np.mean(hits))} if hits else {}
-            return {**score(classifier, self._recorder), **relevant, "questions": len(hits)}
+                network.train(teaching.head)
+            return teaching
 
         with temporary_memory(self._recorder.models) as fitter:
             teaching = Teaching(fitter, self._task, replay.source, replay, options, Progress())
             for question in teaching:
                 if due[0] == len(hits):
-                    yield due.pop(0), scores(teaching.head)
+                    yield due.pop(0), trained(teaching), hits
                 item = pictures[int(question.frame)].item
                 hits.append(teacher.truth(item, question.box) < len(self._task.objects))
                 teaching.answer(teacher.answer(item, question.box))
                 # The paper's uncertainty sampling trains once, on the random half of its budget.
-                if network and uses_budget(trial.strategy) and len(hits) == teaching.budget // 2:
-                    network.train(teaching.head)
-            final = scores(teaching.head)
-        yield from ((budget, final) for budget in due)
+                if uses_budget(trial.strategy) and len(hits) == teaching.budget // 2:
+                    trained(teaching)
+            trained(teaching)
+            yield from ((budget, teaching, hits) for budget in due)
 
 
 @contextmanager
@@ -115,6 +125,7 @@ def temporary_memory(models: Models) -> Iterator[Fitter]:
         yield Fitter(store, cache, models, Progress())
 
 
-def _example(number: int, name: str | None) -> Example:
+def labelled_example(number: int, name: str | None) -> Example:
+    """Return an answer that names a box, or refuses it for every task."""
     verdict = Verdict.NAMED if name else Verdict.BAD_BOX
     return Example(str(number), _TASK, "", Box(0, 0, 0, 0), False, "", verdict, name)

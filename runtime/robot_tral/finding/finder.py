@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 
 import numpy as np
 
-from robot_tral.arrays import Array
-from robot_tral.boxes import Box, containment
+from robot_tral.arrays import Array, softmax
+from robot_tral.boxes import Box
+from robot_tral.finding.decision import decide
 from robot_tral.finding.results import Found, Result
 from robot_tral.finding.search import FittedSearch
-from robot_tral.learning.classifier import best_guess
 from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection, concatenate
 from robot_tral.perception.models import CROP, Models
@@ -20,7 +21,37 @@ from robot_tral.perception.tracker import new_track_id
 from robot_tral.records import FEATURE_KINDS
 from robot_tral.sources.frame import Frame, Source
 
-_NESTED = 0.7  # The containment at which two boxes are rivals. Set by trial on the pool splits.
+
+@dataclass(frozen=True)
+class EvidenceSettings:
+    """How the views of one track add up in a stream. Chosen on pans over the pool splits."""
+
+    views: int = 4  # The newest view counts as one of at most this many.
+    max_shift: float = 2.5  # In logits, by earlier views. A clear new view wins at once.
+    kept_tracks: int = 256  # Out of sight, whose evidence waits for their return.
+
+
+EVIDENCE = EvidenceSettings()
+
+
+@dataclass
+class _Belief:
+    """What is believed of one track."""
+
+    features: Array
+    probabilities: Array
+    words: list[str | None]
+    views: int = 1
+    named: int = -1
+    """The object that it was last accepted as."""
+
+    def after(self, earlier: "_Belief") -> "_Belief":
+        """Return this belief with the evidence of earlier views: a running mean of log-odds."""
+        views = min(earlier.views + 1, EVIDENCE.views)
+        now, then = (np.log(each.probabilities + 1e-9) for each in (self, earlier))
+        shift = (1 - 1 / views) * (then - then[-1] - now + now[-1])
+        pooled = softmax(now + shift.clip(-EVIDENCE.max_shift, EVIDENCE.max_shift))
+        return _Belief(self.features, pooled, self.words, views, earlier.named)
 
 
 class Finder:
@@ -29,7 +60,7 @@ class Finder:
     def __init__(self, current: Callable[[], FittedSearch]) -> None:
         self._current = current
         self._fitted: FittedSearch | None = None
-        self._predicted: dict[int, tuple[Array, Array, list[str | None]]] = {}
+        self._beliefs: dict[int, _Belief] = {}
 
     def results(
         self, source: Source, models: Models, detector: Detector, perception: Perception
@@ -51,8 +82,8 @@ class Finder:
 
     def find(self, frame: Frame, perception: Perception, reader: object = None) -> Result:
         fitted = self._current()
-        detections = perception.process(frame, fitted.classifier.prompts, reader)
-        self._predict(fitted, detections)
+        detections = perception.process(frame, fitted.classifier.attention, reader)
+        self._predict(fitted, detections, is_stream=frame.time is not None)
         return self._result(fitted, frame, detections)
 
     def _in_batches(
@@ -61,7 +92,7 @@ class Finder:
         """Yield results for separate whole pictures, which go through the embedders together."""
         while batch := list(islice(frames, CROP.batch)):
             fitted = self._current()
-            prompts = fitted.classifier.prompts
+            prompts = fitted.classifier.attention.prompts
             found = [(frame.picture, detector.detect(frame.picture, prompts)) for frame in batch]
             features = iter(models.extract(detector, found)[:, None])
             detections = [
@@ -70,54 +101,61 @@ class Finder:
                 else []
                 for frame, (_, proposals) in zip(batch, found, strict=True)
             ]
-            self._predict(fitted, list(chain(*detections)))
+            self._predict(fitted, list(chain(*detections)), is_stream=False)
             yield from map(partial(self._result, fitted), batch, detections)
 
-    def _predict(self, fitted: FittedSearch, detections: Sequence[Detection]) -> None:
-        """Store each track's features, probabilities and words, reusing those that still hold."""
-        kept = self._predicted if fitted is self._fitted else {}
-        new = [d for d in detections if d.track not in kept or kept[d.track][0] is not d.features]
-        if new:
-            features = concatenate([detection.features for detection in new])
-            boxes = [detection.box for detection in new]
-            rows = fitted.classifier.predict_for_report(fitted.classifier.project(features))
-            words = (fitted.lexicon.words_for(kind, features, boxes) for kind in FEATURE_KINDS)
-            for detection, row, *own in zip(new, rows, *words, strict=True):
-                kept[detection.track] = detection.features, row, own
-        self._fitted = fitted
-        self._predicted = {detection.track: kept[detection.track] for detection in detections}
+    def _predict(
+        self, fitted: FittedSearch, detections: Sequence[Detection], *, is_stream: bool
+    ) -> None:
+        """Update the belief of each track whose features are new. Separate pictures stand alone."""
+        if fitted is not self._fitted:
+            self._fitted, self._beliefs = fitted, {}
+        beliefs = self._beliefs
+        new = [
+            d
+            for d in detections
+            if d.track not in beliefs or beliefs[d.track].features is not d.features
+        ]
+        if not new:
+            return
+        features = concatenate([detection.features for detection in new])
+        boxes = [detection.box for detection in new]
+        rows = fitted.classifier.predict_for_report(fitted.classifier.project(features))
+        words = (fitted.lexicon.words_for(kind, features, boxes) for kind in FEATURE_KINDS)
+        for detection, row, *own in zip(new, rows, *words, strict=True):
+            belief, earlier = (
+                _Belief(detection.features, row, own),
+                beliefs.pop(detection.track, None),
+            )
+            beliefs[detection.track] = belief.after(earlier) if earlier and is_stream else belief
+        in_view = {detection.track for detection in detections}
+        for track in [track for track in beliefs if track not in in_view][: -EVIDENCE.kept_tracks]:
+            del beliefs[track]
 
     def _result(self, fitted: FittedSearch, frame: Frame, detections: list[Detection]) -> Result:
         names = fitted.classifier.task.objects
-        rows = np.reshape([self._predicted[d.track][1] for d in detections], (-1, len(names) + 1))
-        guesses = (part.tolist() for part in best_guess(suppress_nested(detections, rows)))
+        beliefs = [self._beliefs[detection.track] for detection in detections]
+        decisions = decide(
+            fitted.classifier,
+            np.reshape([detection.box for detection in detections], (-1, 4)),
+            np.reshape([belief.probabilities for belief in beliefs], (-1, len(names) + 1)),
+            fitted.is_asked_for,
+            np.array([belief.named for belief in beliefs]),
+        )
         objects = []
-        for detection, column, confidence, is_accepted in zip(detections, *guesses, strict=True):
+        each = zip(detections, beliefs, *(part.tolist() for part in decisions), strict=True)
+        for detection, belief, column, confidence, is_accepted in each:
             best = names[column]
-            words = self._predicted[detection.track][2]
-            is_wanted = fitted.is_wanted(best, dict(zip(FEATURE_KINDS, words, strict=True)))
+            belief.named = column if is_accepted else -1
+            is_wanted = fitted.is_wanted(best, dict(zip(FEATURE_KINDS, belief.words, strict=True)))
             if is_wanted if is_accepted else fitted.search.include_rejected:
                 position = None
                 if frame.depth:
                     size = frame.size[::-1] if frame.rotation % 180 else frame.size
                     position = frame.depth.locate(frame.camera_box(detection.box), size)
                 said = (best if is_accepted else None, best, confidence)
-                objects.append(Found(*said, detection.box, detection.track, position, *words))
+                objects.append(
+                    Found(*said, detection.box, detection.track, position, *belief.words)
+                )
         objects.sort(key=lambda found: -found.confidence)
         return Result(frame.name, tuple(objects), frame.time, frame.dropped, frame)
-
-
-def suppress_nested(detections: Sequence[Detection], probabilities: Array) -> Array:
-    """Return (n, objects + 1) probabilities after soft NMS between nested boxes.
-
-    Of two nested boxes only one can be the bowl, so the less likely one yields to the other.
-    """
-    if len(detections) < 2:
-        return probabilities
-    inside = containment(np.array([detection.box for detection in detections]))
-    rows, others = np.nonzero(np.maximum(inside, inside.T) > _NESTED)
-    own = probabilities[:, :-1]
-    rival = np.zeros_like(own)
-    np.maximum.at(rival, rows, own[others] * (own[others] > own[rows]))
-    yielded = own * rival
-    return np.column_stack([own - yielded, probabilities[:, -1] + yielded.sum(axis=1)])

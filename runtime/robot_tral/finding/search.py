@@ -1,13 +1,18 @@
 """What to find, and the classifier for it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
+
+from robot_tral.arrays import Array
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.lexicon import Lexicon
 from robot_tral.records import Kind, Task
 from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, find_name
+from robot_tral.tasks.scope import colour_in, is_proper
 from robot_tral.tasks.vocabulary import vocabulary
 
 
@@ -32,6 +37,12 @@ class FittedSearch:
     seen: tuple[int, bytes]
     """Identifies the unlabelled sample that the classifier is centred on."""
 
+    @cached_property
+    def is_asked_for(self) -> Array:
+        """(objects,): whether each of the classifier's objects may be reported."""
+        asked = [name for _, name in self.wanted] or self.classifier.task.objects
+        return np.isin(self.classifier.task.objects, asked)
+
     def is_wanted(self, name: str, words: dict[Kind, str | None]) -> bool:
         return not self.wanted or any(
             own == name and asked.items() <= words.items() for asked, own in self.wanted
@@ -43,11 +54,12 @@ def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> 
     lexicon = fitter.lexicon()
     task = fitter.store.task(search.task.text) or search.task
     wanted = [_parse_phrase(phrase, task.objects, lexicon) for phrase in search.names]
+    task = replace(task, whole_frame=search.task.whole_frame)
     task = replace(task, objects=checked_names([*task.objects, *(name for _, name in wanted)]))
     wanted = [(words, find_name(name, task.objects) or name) for words, name in wanted]
     seen = fitter.seen(task)
     identity = len(seen), seen[:1].tobytes()
-    if earlier and earlier.classifier.task == task and earlier.seen == identity:
+    if earlier and earlier.seen == identity and fitter.is_current(earlier.classifier, task):
         classifier = fitter.refit(earlier.classifier)
     else:
         classifier = fitter.fit(task, search.head, seen)
@@ -57,7 +69,7 @@ def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> 
 def hint(objects: tuple[str, ...], name: str) -> str:
     """Return advice, with a leading space, on a name that is not one of `objects`. Or nothing."""
     word, _, rest = name.partition(" ")
-    if rest and own_name(objects, rest) in objects:
+    if rest and own_name(objects, rest) in objects and not (colour_in(name) or is_proper(name)):
         return (
             f' "{word}" has not been taught as a colour or shape, so this may find nothing. '
             f'Teach it with `run --ask colour,shape`, or find "{rest}".'

@@ -1,7 +1,7 @@
 """What every classifier shares: the task, the answers, and the kernel between them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -9,11 +9,12 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.learning.labels import Labeller
-from robot_tral.learning.points import Points, kernel
-from robot_tral.learning.prior import Projection
+from robot_tral.learning.points import Points
+from robot_tral.learning.projection import BoxProjection, PictureProjection, Projection
+from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.models import Models
-from robot_tral.records import Example, Task
+from robot_tral.records import Example, Scope, Task
 from robot_tral.tasks.names import task_key
 
 MAX_BASIS = 1000  # Examples that the kernel is built on. The fit is cubic in this.
@@ -27,6 +28,8 @@ class Classifier(ABC):
 
     uses_unlabelled: ClassVar[bool] = True
     """Whether features are centred on what the robot has seen."""
+    least_confidence: ClassVar[float] = 0
+    """That a report needs, besides being likelier than anything else."""
 
     def __init__(
         self,
@@ -46,21 +49,30 @@ class Classifier(ABC):
         self.allowed = allowed.reshape(len(examples), len(self.task.objects) + 1)
         """(examples, objects + 1): the classes that each answer leaves possible."""
         self.is_example = self.allowed & ~self.allowed[:, -1:]
-        self.is_taught = self.is_example[:, :-1].any(axis=0)
+        self.is_taught = self.is_example[:, :-1].any(axis=0) @ labeller.within
         is_own = self.is_example.any(axis=1)
         names = (example.name for example, own in zip(examples, is_own, strict=True) if not own)
         self.other_names = tuple(dict.fromkeys(filter(None, names)))
-        # Ids are random, so this is a fair sample, and one that a new answer seldom changes.
-        self.basis = np.sort(np.argsort(np.array([e.id for e in examples], str))[:MAX_BASIS])
-        self.basis_vectors = known.joint.rows(self.basis)
-        self.basis_kernel = kernel(self.basis_vectors @ self.basis_vectors.T)
+        # Ids are random, so this order is fair, and one that a new answer seldom changes.
+        self._by_id = np.argsort(np.array([example.id for example in examples], str))
+        self.basis = np.sort(self._by_id[:MAX_BASIS])
+        """The rows of the answers that kernels are computed with."""
         self._fit()
 
     @classmethod
-    def untaught(cls, models: Models, task: Task, seen: Array) -> "Classifier":
+    def for_boxes(cls) -> type["Classifier"]:
+        """Return the head that stands in for this one in scenes."""
+        return cls
+
+    @classmethod
+    def untaught(
+        cls, models: Models, task: Task, seen: Array, scopes: Mapping[str, Scope] | None = None
+    ) -> "Classifier":
         """Return a classifier with no answers. `seen` holds the features of unlabelled objects."""
-        project = Projection(models, task.objects, seen if cls.uses_unlabelled else seen[:0])
-        return cls(Labeller(task), project, (), project(seen[:0]))
+        projection = PictureProjection if task.whole_frame else BoxProjection
+        project = projection(models, task.objects, seen if cls.uses_unlabelled else seen[:0])
+        head = cls if task.whole_frame else cls.for_boxes()
+        return head(Labeller(task, scopes or {}), project, (), project(seen[:0]))
 
     def refit(self, examples: Sequence[Example], features: Array) -> "Classifier":
         """Return a new classifier for the same task, fitted to `examples` and their features."""
@@ -77,7 +89,11 @@ class Classifier(ABC):
 
     def predict_for_report(self, points: Points) -> Array:
         """Return `predict`, made cautious: a question may follow a hunch, but a report may not."""
-        return self.predict(points)
+        probabilities = self._cautious(points).copy()
+        unknown = np.flatnonzero(self.labeller.needs_example & ~self.is_taught)
+        probabilities[:, -1] += probabilities[:, unknown].sum(axis=1)
+        probabilities[:, unknown] = 0
+        return probabilities
 
     @cached_property
     def is_from_this_task(self) -> Array:
@@ -86,15 +102,26 @@ class Classifier(ABC):
         return np.array([example.task == task for example in self.examples], bool)
 
     @cached_property
-    def prompts(self) -> Prompts:
-        """What the detector should look for: the task's names, and their examples with a box."""
-        features = self.known.features
-        taught = features["detector"][self.is_example.any(axis=1) & features["has_box"]]
-        return Prompts(self.task.objects, tuple(row.tobytes() for row in taught))
+    def attention(self) -> Attention:
+        """What to look for in a frame, and which of its boxes to embed."""
+        return Attention(Prompts(self.task.objects), explored=ATTENTION.explored_live)
+
+    @cached_property
+    def basis_kernel(self) -> Array:
+        return self.project.kernel_among(self.known, self.basis)
 
     def kernel_rows(self, points: Points) -> list[Array]:
         """Return, for each example of the basis, its (n,) kernel values with `points`."""
-        return points.kernel_rows([self.examples[row].id for row in self.basis], self.basis_vectors)
+
+        def compute(indices: list[int]) -> Array:
+            rows = self.basis[indices]
+            dots = points.joint.dot(self.known.joint.rows(rows)).T.copy()
+            return self.project.kernel(dots, self.known.has[rows], points.has)
+
+        return points.kernel_rows([self.examples[row].id for row in self.basis], compute)
+
+    def _cautious(self, points: Points) -> Array:
+        return self.predict(points)
 
     @abstractmethod
     def _fit(self) -> None:

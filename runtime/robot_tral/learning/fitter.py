@@ -1,7 +1,7 @@
 """Read the answers and their features from the memory, and fit classifiers to them."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -13,12 +13,19 @@ from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.lexicon import Lexicon
 from robot_tral.memory.cache import Cache, seen_key
 from robot_tral.memory.store import ForgottenError, Store
+from robot_tral.perception.attention import ATTENTION, Attention
+from robot_tral.perception.detector import Prompts
+from robot_tral.perception.features import concatenate
+from robot_tral.perception.main_object import main_object
 from robot_tral.perception.models import CROP, Models
+from robot_tral.perception.pipeline import Pipeline
 from robot_tral.progress import Progress
 from robot_tral.records import Example, Task
+from robot_tral.sources.frame import Frame
 from robot_tral.tasks.names import task_key
 
-_MAX_SEEN = 4096  # Unlabelled objects kept for each task: 26 MB, and ample for a mean.
+_MAX_SEEN = 4096  # Unlabelled objects kept for each task: 29 MB, and ample for a mean.
+_FRAMES_LOOKED_AT_AGAIN = 8  # For a sample that was lost. By judgement: it takes a few seconds.
 
 
 class Fitter:
@@ -30,13 +37,21 @@ class Fitter:
         self.models = models
         self.progress = progress
         self._space = f"features {models.identity.engine}"
+        self._boxed_space = f"main objects {models.identity.engine}"
         # What was seen cannot be embedded again, and only its statistics matter.
         self._seen_space = f"seen {models.identity.weights}"
-        self._rows: dict[str, bytes] = {}
+        self._rows: dict[tuple[str, str], bytes] = {}
         self._embedding = threading.Lock()
 
     def fit(self, task: Task, head: type[Classifier], seen: Array) -> Classifier:
-        return self.refit(head.untaught(self.models, task, seen))
+        return self.refit(self.untaught(task, head, seen))
+
+    def untaught(self, task: Task, head: type[Classifier], seen: Array) -> Classifier:
+        return head.untaught(self.models, task, seen, self.store.scopes())
+
+    def is_current(self, classifier: Classifier, task: Task) -> bool:
+        """Return whether `classifier` is for `task` and the scopes as they are stored now."""
+        return classifier.task == task and classifier.labeller.scopes == self.store.scopes()
 
     def refit(self, classifier: Classifier, *, quickly: bool = False) -> Classifier:
         """Return `classifier` fitted to the answers as they are stored now.
@@ -46,20 +61,25 @@ class Fitter:
         examples = list(filter(classifier.labeller.applies, self.store.examples()))
         if examples == classifier.examples:
             return classifier
-        return classifier.refit(*self._with_features(examples, quickly))
+        return classifier.refit(
+            *self._with_features(examples, classifier.task.whole_frame, quickly)
+        )
 
     def lexicon(self) -> Lexicon:
         words = [example for example in self.store.examples() if example.kind != "object"]
-        return Lexicon(*self._with_features(words, quickly=False))
+        return Lexicon(*self._with_features(words, whole_frame=True, quickly=False))
 
     def seen(self, task: Task, new: Array | None = None) -> Array:
         """Return the features of a bounded sample of unlabelled objects, with `new` ones first.
 
-        A task that has seen nothing borrows the sample of the last one that has.
+        A task that has seen nothing borrows the sample of the last one that has, in the same mode.
         """
         tasks = (task, *self.store.tasks())
-        stored = (self.cache.get(self._seen_space, seen_key(task_key(each.text))) for each in tasks)
+        space = f"{self._seen_space} {task.whole_frame}"
+        stored = (self.cache.get(space, seen_key(task_key(each.text))) for each in tasks)
         seen = np.frombuffer(next(filter(None, stored), b""), self.models.feature_type)
+        if new is None and not len(seen) and not task.whole_frame:
+            return self._seen_in_answers(task)
         if new is None:
             return seen
         sample = new[np.random.default_rng(0).permutation(len(new))[:_MAX_SEEN]]
@@ -67,47 +87,81 @@ class Fitter:
         return np.frombuffer(b"".join(list(rows)[:_MAX_SEEN]), self.models.feature_type)
 
     def save_seen(self, task: Task, seen: Array) -> None:
-        self.cache.put(self._seen_space, {seen_key(task_key(task.text)): seen.tobytes()})
+        space = f"{self._seen_space} {task.whole_frame}"
+        self.cache.put(space, {seen_key(task_key(task.text)): seen.tobytes()})
 
     def save_features(self, example: Example, features: Array) -> None:
         """Cache an answer's features before it is saved, so that no process has to compute them."""
         self.cache.put(self._space, {example.id: features.tobytes()})
 
-    def _with_features(self, examples: list[Example], quickly: bool) -> tuple[list[Example], Array]:
-        """Return those of `examples` that have features, and a row of features for each."""
-        missing = sorted(filter(self._lacks_features, examples), key=lambda each: each.picture)
+    def _seen_in_answers(self, task: Task) -> Array:
+        """Return and save the boxes in a few answers' frames, as after importing a lesson file."""
+        models = self.models
+        framed = {e.picture: e for e in self.store.examples() if not e.whole_frame}
+        chosen = [framed[key] for key in sorted(framed)[:_FRAMES_LOOKED_AT_AGAIN]]
+        attention = Attention(Prompts(task.objects), explored=ATTENTION.explored_live)
+        rows = [np.zeros(0, models.feature_type)]
+        for done, (_, jpeg) in enumerate(self.store.with_jpegs(chosen), 1):
+            frame = Frame("", read_picture(jpeg))
+            rows += [
+                d.features for d in Pipeline(models, models.detector).process(frame, attention)
+            ]
+            self.progress.step("Looking at saved frames", done, len(chosen))
+        if len(seen := concatenate(rows)):
+            self.save_seen(task, seen)
+        return seen
+
+    def _with_features(
+        self, examples: list[Example], whole_frame: bool, quickly: bool
+    ) -> tuple[list[Example], Array]:
+        """Return those of `examples` that have features, and a row of features for each.
+
+        Unless it is for a `whole_frame` task, a whole picture stands for its main object.
+        """
+
+        def key(example: Example) -> tuple[str, str]:
+            is_boxed = example.whole_frame and not whole_frame
+            return self._boxed_space if is_boxed else self._space, example.id
+
+        def lacks_features(example: Example) -> bool:
+            if key(example) not in self._rows and (stored := self.cache.get(*key(example))):
+                self._rows[key(example)] = stored
+            return key(example) not in self._rows
+
+        missing = sorted(filter(lacks_features, examples), key=lambda each: each.picture)
         missing = missing[: CROP.batch] if quickly else missing
         for start in range(0, len(missing), CROP.batch):
             batch = missing[start : start + CROP.batch]
             # Batch by batch, so that an interrupted rebuild keeps its progress and blocks nobody.
             with self._embedding:
-                rows = self._embed(list(filter(self._lacks_features, batch)))
-                self.cache.put(self._space, rows)
+                embedded = self._embed(list(filter(lacks_features, batch)), whole_frame)
+                rows = {key(example): row for example, row in embedded}
+                for space in {space for space, _ in rows}:
+                    self.cache.put(space, {k[1]: row for k, row in rows.items() if k[0] == space})
                 self._rows |= rows
             self.progress.step("Embedding saved answers", start + len(batch), len(missing))
-        ready = [example for example in examples if example.id in self._rows]
-        content = b"".join(self._rows[example.id] for example in ready)
+        ready = [example for example in examples if key(example) in self._rows]
+        content = b"".join(self._rows[key(example)] for example in ready)
         return ready, np.frombuffer(content, self.models.feature_type)
 
-    def _lacks_features(self, example: Example) -> bool:
-        if example.id not in self._rows and (stored := self.cache.get(self._space, example.id)):
-            self._rows[example.id] = stored
-        return example.id not in self._rows
-
-    def _embed(self, examples: Sequence[Example]) -> dict[str, bytes]:
-        """Return each example's features by its id, but for any that was forgotten meanwhile."""
-        rows: dict[str, bytes] = {}
-        for whole_frame, alike in groupby(examples, lambda example: example.whole_frame):
-            detector = self.models.detector_for(whole_frame)
+    def _embed(
+        self, examples: Sequence[Example], whole_frame: bool
+    ) -> Iterator[tuple[Example, bytes]]:
+        """Yield each example with its features, but for any that was forgotten meanwhile."""
+        for is_whole, alike in groupby(examples, lambda example: example.whole_frame):
+            detector = self.models.detector_for(is_whole and whole_frame)
             found = []
-            ids = []
+            kept = []
             for _, group in groupby(alike, lambda example: example.picture):
                 own = list(group)
                 with suppress(ForgottenError):
                     picture = read_picture(self.store.jpeg(own[0]))
-                    boxes = np.array([example.box for example in own], float)
-                    found.append((picture, detector.describe(picture, boxes)))
-                    ids += [example.id for example in own]
+                    if is_whole and not whole_frame:
+                        picture, main = main_object(detector, picture)
+                        found.append((picture, main.take([0] * len(own))))
+                    else:
+                        boxes = np.array([example.box for example in own], float)
+                        found.append((picture, detector.describe(picture, boxes)))
+                    kept += own
             features = self.models.extract(detector, found) if found else ()
-            rows |= {key: row.tobytes() for key, row in zip(ids, features, strict=True)}
-        return rows
+            yield from zip(kept, (row.tobytes() for row in features), strict=True)

@@ -1,4 +1,4 @@
-"""Open-set rejection: how far the examples of a class vouch for an object.
+"""Open-set rejection for whole pictures: how far the examples of a class vouch for one.
 
 Examples of the task's objects say nothing about where those end. They do give a scale: the next
 example of a class is a new view, and one of another class is a stranger.
@@ -11,17 +11,18 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.learning.classifier import Classifier
-from robot_tral.learning.points import Points, cosine_distance
+from robot_tral.learning.points import Points
+from robot_tral.learning.projection import PictureProjection
 
 
 @dataclass(frozen=True)
 class OpenSetSettings:
-    """Searched on the pool splits. A distance is 1 - cosine. A pair is for whole frames, boxes."""
+    """Searched on the pool splits. A distance is 1 - cosine."""
 
     reach: float = 0.85  # As a multiple of the geometric mean of view and stranger distances.
     sharpness: float = 10  # Logits for each factor e that an object is nearer than the reach.
     unlike_cost: float = 1  # Logits that a name loses for an object unlike all its examples.
-    stranger: tuple[float, float] = (0.25, 0.5)  # The farthest that a stranger is assumed to be.
+    stranger: float = 0.25  # The farthest that a stranger is assumed to be.
     centred_stranger: float = 0.9  # The same once features are fully centred.
     nearest_stranger: float = 0.5  # Of the farthest. Two taught look-alikes are no strangers.
     lone_view: float = 0.7  # A view's distance over a stranger's, with no second example.
@@ -39,41 +40,40 @@ class OpenSetLimit:
         is_example = classifier.is_example.any(axis=1)
         is_own = classifier.is_from_this_task
         refusals = (is_own & ~is_example).sum() / max((is_own | is_example).sum(), 1)
-        self.weight = float(np.clip(2 * (1 - refusals / OPEN_SET.enough_refusals), 0, 1))
-        """From 1 down to 0, as this task's own refusals show where its objects end."""
-        # Whole frames and boxes are unalike, so each is measured against its own kind.
-        self._groups: list[tuple[bool, Array, float]] = []
-        for has_box in (False, True) if self.weight else ():
-            in_group = classifier.known.features["has_box"][classifier.basis] == has_box
-            members = classifier.is_example[classifier.basis, :-1] & in_group[:, None]
-            if members.any():
-                distances = cosine_distance(classifier.basis_kernel[np.ix_(in_group, in_group)])
-                bounds = OPEN_SET.stranger[has_box], OPEN_SET.centred_stranger
-                farthest = np.interp(classifier.project.centring.strength[+has_box], (0, 1), bounds)
-                self._groups.append(
-                    (has_box, members, _reach(distances, members[in_group], farthest))
-                )
+        weight = np.clip(2 * (1 - refusals / OPEN_SET.enough_refusals), 0, 1)
+        self.weights = np.where(classifier.labeller.is_particular & classifier.is_taught, 1, weight)
+        """(objects,): from 1 down to 0, as this task's own refusals show where its kinds end."""
+        self._members = classifier.is_example[classifier.basis, :-1]
+        self._reach = 0.0
+        if self.weights.any() and self._members.any():
+            assert isinstance(classifier.project, PictureProjection)
+            bounds = OPEN_SET.stranger, OPEN_SET.centred_stranger
+            farthest = np.interp(classifier.project.centring.strength, (0, 1), bounds)
+            self._reach = _reach(_distances(classifier.basis_kernel), self._members, farthest)
 
     def ceilings(self, points: Points, by_name: Array, is_doubted: Array) -> Array:
         """Return the highest (n, objects) log-odds that the names and the examples support.
 
-        `by_name` is the prior's. A name that `is_doubted` is no evidence against a resemblance.
+        `by_name` is the prior's. A name that `is_doubted` is no evidence against a resemblance, and
+        that of a particular object is none either way.
         """
         rows = self._classifier.kernel_rows(points)
         start = np.where(is_doubted, np.maximum(by_name, 0), by_name)
         ceilings = by_name.copy()
-        for has_box, members, reach in self._groups:
-            own = points.features["has_box"] == has_box
-            for column in np.flatnonzero(members.any(axis=0)):
-                nearest = reduce(
-                    np.maximum, (rows[row] for row in np.flatnonzero(members[:, column]))
-                )
-                distance = np.maximum(cosine_distance(nearest[own]), _LEAST_DISTANCE)
-                vouched = start[own, column] + OPEN_SET.sharpness * np.log(reach / distance)
-                ceilings[own, column] = np.maximum(
-                    by_name[own, column] - OPEN_SET.unlike_cost, vouched
-                )
+        for column in np.flatnonzero(self._members.any(axis=0)):
+            own = (rows[row] for row in np.flatnonzero(self._members[:, column]))
+            distance = np.maximum(_distances(reduce(np.maximum, own)), _LEAST_DISTANCE)
+            vouched = OPEN_SET.sharpness * np.log(self._reach / distance)
+            if not self._classifier.labeller.is_particular[column]:
+                unlike = by_name[:, column] - OPEN_SET.unlike_cost
+                vouched = np.maximum(unlike, start[:, column] + vouched)
+            ceilings[:, column] = vouched
         return ceilings
+
+
+def _distances(kernels: Array) -> Array:
+    """Return 1 - cosine, from the kernel's values."""
+    return np.asarray(-np.log(kernels) / PictureProjection.sharpness)
 
 
 def _reach(distances: Array, members: Array, farthest: float) -> float:

@@ -1,13 +1,12 @@
 """Objects as a classifier sees them, stored compactly enough for a pool of 100,000."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from robot_tral.arrays import Array
 
-KERNEL_SHARPNESS = 1.5  # Chosen by cross-validation within the pool splits.
 CHUNK = 512  # Rows worked on at once, which keeps their floats in the CPU's cache.
 
 
@@ -47,13 +46,15 @@ class Points:
 
     features: Array
     joint: Vectors
-    """All embeddings as one centred unit vector, for comparing objects with each other."""
+    """All embeddings as one centred vector, for comparing objects with each other."""
+    has: Array
+    """(n, parts): ones for the parts of `joint` that each object has."""
     clip: Vectors
     """CLIP's centred embedding, for comparing objects with text."""
     other: Array
     """(n,): CLIP's logit for all everyday names together."""
-    detector: Array
-    """(n, objects): the detector's log-odds for each of the task's objects."""
+    by_name: Array
+    """(n, objects): a box's log-odds by the names alone. It has no columns for whole pictures."""
     _kernel_rows: dict[str, Array] = field(default_factory=dict, init=False)
     _text_cosines: dict[bytes, Array] = field(default_factory=dict, init=False)
 
@@ -62,18 +63,18 @@ class Points:
         return cls(
             features,
             Vectors.concatenate([part.joint for part in parts]),
+            np.concatenate([part.has for part in parts]),
             Vectors.concatenate([part.clip for part in parts]),
             np.concatenate([part.other for part in parts]),
-            np.concatenate([part.detector for part in parts]),
+            np.concatenate([part.by_name for part in parts]),
         )
 
-    def kernel_rows(self, ids: Sequence[str], examples: Array) -> list[Array]:
-        """Return for each example, given by its id and joint vector, its (n,) kernel values."""
+    def kernel_rows(self, ids: Sequence[str], compute: Callable[[list[int]], Array]) -> list[Array]:
+        """Return (n,) kernel values for each example's id. `compute` takes missing indices."""
         new = [row for row, key in enumerate(ids) if key not in self._kernel_rows]
         for start in range(0, len(new), CHUNK // 8):
             rows = new[start : start + CHUNK // 8]
-            values = kernel(self.joint.dot(examples[rows]).T.copy())
-            self._kernel_rows.update(zip((ids[row] for row in rows), values, strict=True))
+            self._kernel_rows.update(zip((ids[row] for row in rows), compute(rows), strict=True))
         for key in self._kernel_rows.keys() - ids:
             del self._kernel_rows[key]
         return [self._kernel_rows[key] for key in ids]
@@ -90,10 +91,10 @@ class Points:
         return np.array([cached[key] for key in keys]).T
 
 
-def kernel(cosines: Array) -> Array:
-    return np.asarray(np.exp(KERNEL_SHARPNESS * (cosines - 1)))
-
-
-def cosine_distance(kernels: Array) -> Array:
-    """Return 1 - cosine, from the kernel's values."""
-    return np.asarray(-np.log(kernels) / KERNEL_SHARPNESS)
+def weighted_sum(rows: Sequence[Array], weights: Array, count: int) -> Array:
+    """Return (count, columns) sums of m kernel `rows`, by (m, columns) `weights`."""
+    total = np.zeros((weights.shape[1], count), np.float32)
+    for start in range(0, len(rows), CHUNK // 16):  # Stacking all rows would double their memory.
+        chunk = slice(start, start + CHUNK // 16)
+        total += weights[chunk].T @ np.stack(rows[chunk])
+    return total.T

@@ -1,13 +1,14 @@
 """An object's colour and shape as coordinates, to which a person's words can be tied."""
 
 from collections.abc import Sequence
+from colorsys import hsv_to_rgb
 from dataclasses import dataclass
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
-from robot_tral.perception.features import COLOUR_LEVELS
+from robot_tral.perception.colours import BIN_HSV
 from robot_tral.records import Kind
 
 
@@ -24,7 +25,7 @@ class AppearanceSettings:
 
 
 APPEARANCE = AppearanceSettings()
-_BINS = np.indices((COLOUR_LEVELS,) * 3).reshape(3, -1).T / (COLOUR_LEVELS - 1)
+_BINS = np.array([hsv_to_rgb(hue / 360, *shade) for hue, *shade in BIN_HSV])
 _TO_OPPONENT = np.array([[1, -0.5, -0.5], [0, 0.866, -0.866]]).T
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
@@ -16,16 +16,15 @@ class Prompts:
     """What a detector should look for, besides everyday objects."""
 
     names: tuple[str, ...]
-    examples: tuple[bytes, ...] = ()
-    """The detector's float32 embeddings of taught objects, which find what no name would."""
+    zoom: int = 1
+    """How many windows across the frame the smallest object sought would need."""
 
     def __or__(self, other: "Prompts") -> "Prompts":
-        names = dict.fromkeys(self.names + other.names)
-        return Prompts(tuple(names), tuple(dict.fromkeys(self.examples + other.examples)))
+        names = tuple(dict.fromkeys(self.names + other.names))
+        return Prompts(names, max(self.zoom, other.zoom))
 
 
-@dataclass(frozen=True)
-class Proposals:
+class Proposals(NamedTuple):
     """A detector's boxes in one picture. Each array has a row for each box."""
 
     boxes: Array
@@ -34,9 +33,11 @@ class Proposals:
     """(n, width) unit vectors, or zeros from a detector that has none."""
     state: Array
     """(n, state_width): whatever else the detector needs for text scores. Only it reads this."""
+    objectness: Array
+    """(n,): the log-odds of the everyday object that fits best."""
 
     def take(self, rows: Array | list[int]) -> "Proposals":
-        return Proposals(self.boxes[rows], self.embeddings[rows], self.state[rows])
+        return Proposals(*(each[rows] for each in self))
 
 
 class Detector(Protocol):
@@ -51,7 +52,7 @@ class Detector(Protocol):
         """Load the model now, so that the first frame does not wait for it."""
 
     def detect(self, picture: Image.Image, prompts: Prompts) -> Proposals:
-        """Return one box for each separate object."""
+        """Return the boxes that may be objects, the best first. Parts and groups are among them."""
 
     def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
         """Return the given (n, 4) boxes, with the embeddings that `detect` would give them."""
@@ -77,7 +78,8 @@ class WholeFrameDetector:
         return self.describe(picture, whole[:0] if is_blank(picture) else whole)
 
     def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
-        return Proposals(boxes, np.zeros((len(boxes), 0)), np.zeros((len(boxes), 0)))
+        nothing = np.zeros((len(boxes), 0))
+        return Proposals(boxes, nothing, nothing, np.zeros(len(boxes)))
 
     def text_scores(
         self, embeddings: Array, state: Array, names: Sequence[str]

@@ -6,8 +6,8 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
+from robot_tral.perception.attention import Attention
 from robot_tral.perception.change import Patch
-from robot_tral.perception.detector import Prompts
 from robot_tral.perception.features import Detection
 from robot_tral.perception.motion import Thumbnail
 from robot_tral.sources.frame import Frame
@@ -18,13 +18,13 @@ class KeyFrame:
         self,
         time: float | None,
         thumbnail: Thumbnail,
-        prompts: Prompts,
+        attention: Attention,
         detections: list[Detection],
         patches: list[Patch],
     ) -> None:
         self.time = time
         self.thumbnail = thumbnail
-        self.prompts = prompts
+        self.attention = attention
         self.detections = detections
         self.reused = [replace(detection, is_new_view=False) for detection in detections]
         """The same detections, as a later frame reports them."""

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from robot_tral.arrays import Array
+from robot_tral.boxes import areas
 from robot_tral.engines.loader import Engines
+from robot_tral.perception.colours import colour_histograms
 from robot_tral.perception.detector import Detector, Proposals, WholeFrameDetector
 from robot_tral.perception.embedder import REDUCING_GAP, Embedder, GraphEmbedder, to_pixels
-from robot_tral.perception.features import colour_histogram, feature_type
+from robot_tral.perception.features import concatenate, feature_type, proportions
 from robot_tral.perception.owlvit import OwlVit
 from robot_tral.perception.texts import Fetch, Texts
 
@@ -27,6 +29,7 @@ class CropSettings:
 
 
 CROP = CropSettings()
+_REVISION = 2  # Raise this when features are computed differently, so that caches are rebuilt.
 
 
 class Identity(NamedTuple):
@@ -66,24 +69,42 @@ class Models:
         for embedder in self.embedders.values():
             embedder.load()
 
-    def extract(self, detector: Detector, found: Sequence[tuple[Image.Image, Proposals]]) -> Array:
-        """Return a row of features for each box that `detector` found in each picture."""
-        boxes = [(picture, box) for picture, proposals in found for box in proposals.boxes]
-        features = np.zeros(len(boxes), self.feature_type)
+    def glance(self, detector: Detector, picture: Image.Image, proposals: Proposals) -> Array:
+        """Return a row of cheap features for each box that `detector` found in the picture."""
+        features = np.zeros(len(proposals.boxes), self.feature_type)
+        features["colours"] = colour_histograms(picture, proposals.boxes)
+        if detector.finds_boxes:
+            features["has_box"] = True
+            features["detector"] = proposals.embeddings
+            features["detector_state"] = proposals.state
+            features["objectness"] = proposals.objectness
+            features["size"] = np.sqrt(areas(proposals.boxes)) / max(picture.size)
+            features["proportions"] = proportions(proposals.boxes)
+        return features
+
+    def embed(self, features: Array, places: Sequence[tuple[Image.Image, Array]]) -> Array:
+        """Return `features` with the embedders' vectors, given each row's picture and box."""
+        features = features.copy()
         side = self.embedders["clip"].pixels.size
         specs = {embedder.pixels for embedder in self.embedders.values()}
-        for start in range(0, len(boxes), CROP.batch):
+        for start in range(0, len(places), CROP.batch):
             batch = slice(start, start + CROP.batch)
-            crops = [_crop(p, box, side) if detector.finds_boxes else p for p, box in boxes[batch]]
+            crops = [
+                _crop(picture, box, side) if has_box else _as_square(picture, side)
+                for (picture, box), has_box in zip(
+                    places[batch], features["has_box"][batch], strict=True
+                )
+            ]
             pixels = {spec: to_pixels(crops, spec, self.threads) for spec in specs}
             for name, embedder in self.embedders.items():
                 features[name][batch] = embedder.embed(pixels[embedder.pixels])
-            features["colours"][batch] = [colour_histogram(*pair) for pair in boxes[batch]]
-        if detector.finds_boxes:
-            features["has_box"] = True
-            features["detector"] = np.concatenate([each.embeddings for _, each in found])
-            features["detector_state"] = np.concatenate([each.state for _, each in found])
+        features["is_embedded"] = True
         return features
+
+    def extract(self, detector: Detector, found: Sequence[tuple[Image.Image, Proposals]]) -> Array:
+        """Return a row of all features for each box that `detector` found in each picture."""
+        cheap = concatenate([self.glance(detector, *pair) for pair in found])
+        return self.embed(cheap, [(picture, box) for picture, each in found for box in each.boxes])
 
 
 @contextmanager
@@ -94,7 +115,9 @@ def bundle_models(engines: Engines, fetch: Fetch) -> Iterator[Models]:
     embedders = {name: GraphEmbedder(engines, name) for name in engines.bundle.embedders()}
     names = (*embedders, "detector")
     weights = " ".join(engines.bundle.digest(name, "gpu_image") for name in names)
-    identity = Identity(weights, engines.identity("image", *names))
+    identity = Identity(
+        f"{weights} {_REVISION}", f"{engines.identity('image', *names)} {_REVISION}"
+    )
     try:
         yield Models(texts, detector, embedders, identity, engines.threads)
     finally:
@@ -111,3 +134,13 @@ def _crop(picture: Image.Image, box: Array, side: int) -> Image.Image:
     right, bottom = np.minimum(centre + size / 2, picture.size)
     region = (left, top, right, bottom)
     return picture.resize((side, side), Image.Resampling.BICUBIC, region, REDUCING_GAP)
+
+
+def _as_square(picture: Image.Image, side: int) -> Image.Image:
+    """Return all of a picture as a square: squashed as far as a crop may be, and then padded."""
+    if picture.width == picture.height:
+        return picture
+    fractions = np.minimum(np.array(picture.size) / max(picture.size) * CROP.max_aspect, 1)
+    width, height = np.ceil(side * fractions).astype(int).tolist()
+    squashed = picture.resize((width, height), Image.Resampling.BICUBIC, None, REDUCING_GAP)
+    return ImageOps.pad(squashed, (side, side), color="grey")

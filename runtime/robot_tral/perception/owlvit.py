@@ -7,13 +7,20 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array, unit
-from robot_tral.boxes import iou
+from robot_tral.boxes import areas, iou
 from robot_tral.engines.loader import Engines
 from robot_tral.perception.detector import Prompts, Proposals
 from robot_tral.perception.embedder import ImageGraph, to_picture_boxes, to_pixels
-from robot_tral.perception.nms import select_objects
+from robot_tral.perception.nms import without_duplicates
 from robot_tral.perception.texts import Texts
+from robot_tral.perception.windows import is_cut_off, windows, zoom_for
 from robot_tral.tasks.descriptions import detector_queries
+
+# Chosen on the pool splits, where these keep all but a few of the boxes that match a label.
+_LEAST_OBJECTNESS = -4.5
+_MAX_RAW_BOXES = 300  # From each window, before NMS.
+_MAX_BOXES = 128  # For each window, after it.
+_SAME_BOX_SHARE = 0.9  # Of the best IoU with a given box.
 
 
 class OwlVit:
@@ -26,6 +33,7 @@ class OwlVit:
         self.graph = ImageGraph(engines, "detector")
         self._texts = texts
         self._vocabulary = texts.vocabulary_embeddings(engines.bundle.vocabulary("detector"))
+        self._objects = self._vocabulary[texts.kinds == "object"]
         self._queries = lru_cache(maxsize=8)(self._embed_names)
         self.width = self._vocabulary.shape[1]
 
@@ -33,18 +41,22 @@ class OwlVit:
         self.graph.load()
 
     def detect(self, picture: Image.Image, prompts: Prompts) -> Proposals:
-        proposals = self.propose(picture)
-        named, everyday = self.text_scores(proposals.embeddings, proposals.state, prompts.names)
-        examples = np.frombuffer(b"".join(prompts.examples), np.float32).reshape(-1, self.width)
-        return select_objects(proposals, picture.size, named, everyday, self._texts.kinds, examples)
+        regions = windows(picture.size, prompts.zoom)
+        found = self._search(picture, regions)
+        # The names only rank the boxes, so an object's features never depend on the task.
+        found = found.take(without_duplicates(found.boxes, found.objectness))
+        named = _best_log_odds(found.embeddings, found.state, self._queries(prompts.names))
+        order = np.argsort(-(found.objectness + named), kind="stable")
+        return found.take(order[: _MAX_BOXES * len(regions)])
 
     def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
-        proposals = self.propose(picture)
-        overlap = iou(boxes, proposals.boxes)
-        # Several patches draw much the same box, and the one that won it has the highest bias.
-        is_close = overlap >= overlap.max(axis=1, keepdims=True) - 0.01
-        nearest = proposals.take(np.where(is_close, proposals.state[:, 1], -np.inf).argmax(axis=1))
-        return Proposals(boxes, nearest.embeddings, nearest.state)
+        zoom = zoom_for(np.sqrt(areas(boxes).min()) / max(picture.size))
+        found = self._search(picture, windows(picture.size, zoom), -np.inf)
+        overlap = iou(boxes, found.boxes)
+        # Several patches draw much the same box, and NMS keeps the one that is most like an object.
+        is_close = overlap >= _SAME_BOX_SHARE * overlap.max(axis=1, keepdims=True)
+        nearest = np.where(is_close, found.objectness, -np.inf).argmax(axis=1)
+        return found.take(nearest)._replace(boxes=boxes)
 
     def text_scores(
         self, embeddings: Array, state: Array, names: Sequence[str]
@@ -56,9 +68,30 @@ class OwlVit:
     def propose(self, picture: Image.Image) -> Proposals:
         """Return the model's box for every patch, before non-maximum suppression."""
         outputs = self.graph.run(to_pixels([picture], self.graph.pixels))
-        embeddings, boxes, state = (output[0] for output in outputs)
-        return Proposals(to_picture_boxes(boxes, picture, self.graph.pixels), embeddings, state)
+        embeddings, fractions, state = (output[0] for output in outputs)
+        boxes = to_picture_boxes(fractions, picture, self.graph.pixels)
+        return Proposals(boxes, embeddings, state, _best_log_odds(embeddings, state, self._objects))
+
+    def _search(
+        self, picture: Image.Image, regions: Array, least_objectness: float = _LEAST_OBJECTNESS
+    ) -> Proposals:
+        """Return the boxes of all (n, 4) `regions` that are whole, and may be objects."""
+        parts = []
+        for index, region in enumerate(regions):
+            found = self.propose(picture.crop(tuple(region)) if index else picture)
+            boxes = found.boxes + np.tile(region[:2], 2)
+            is_usable = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+            is_usable &= ~is_cut_off(boxes, region, picture.size)
+            rows = np.flatnonzero(is_usable & (found.objectness > least_objectness))
+            best = rows[np.argsort(-found.objectness[rows], kind="stable")]
+            parts.append(found._replace(boxes=boxes).take(best[:_MAX_RAW_BOXES]))
+        return Proposals(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _embed_names(self, names: tuple[str, ...]) -> Array:
         groups = [detector_queries(name) for name in names]
         return unit(self._texts.embed("detector", groups).mean(axis=1))
+
+
+def _best_log_odds(embeddings: Array, state: Array, texts: Array) -> Array:
+    """Return each box's (n,) log-odds for the one of (m, width) `texts` that fits it best."""
+    return np.asarray((embeddings @ texts.T).max(axis=1) * state[:, 0] + state[:, 1])

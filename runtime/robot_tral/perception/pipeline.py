@@ -5,11 +5,15 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 from typing import Protocol
 
+import numpy as np
+
 from robot_tral.boxes import Box
+from robot_tral.perception.attention import Attention
 from robot_tral.perception.change import Patch
-from robot_tral.perception.detector import Detector, Prompts
+from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection
 from robot_tral.perception.key_frame import KeyFrame
 from robot_tral.perception.models import Models
@@ -35,7 +39,7 @@ SCHEDULE = ScheduleSettings()
 class Perception(Protocol):
     """A `Pipeline`, or a replay of one."""
 
-    def process(self, frame: Frame, prompts: Prompts, reader: object) -> list[Detection]: ...
+    def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]: ...
 
     def leave(self, reader: object) -> None: ...
 
@@ -52,37 +56,37 @@ class Pipeline:
         self._tracker = Tracker()
         self._key: KeyFrame | None = None
         self._next_key: Future[KeyFrame] | None = None
-        self._prompts: dict[object, Prompts] = {}
+        self._attention: dict[object, Attention] = {}
         self._lock = threading.Lock()
 
-    def process(self, frame: Frame, prompts: Prompts, reader: object = None) -> list[Detection]:
+    def process(self, frame: Frame, attention: Attention, reader: object = None) -> list[Detection]:
         """Return the objects in `frame`, reusing an earlier detection where that is safe.
 
         Threads that share a camera each pass their own `reader`. The frame is searched for all
-        readers' prompts, so that one detection serves them all.
+        readers' objects, so that one detection serves them all.
         """
         thumbnail = Thumbnail(frame.picture)
         with self._lock:
-            self._prompts[reader] = prompts
-            prompts = reduce(Prompts.__or__, self._prompts.values())
+            self._attention[reader] = attention
+            attention = reduce(Attention.__or__, self._attention.values())
             while True:
                 if self._next_key and self._next_key.done():
                     finished, self._next_key = self._next_key, None
                     self._key = finished.result()
-                if (reused := self._reuse(frame, thumbnail, prompts)) is not None:
+                if (reused := self._reuse(frame, thumbnail, attention)) is not None:
                     return reused
                 if self._next_key is None:
-                    self._key = self._detect(frame, thumbnail, prompts)
+                    self._key = self._detect(frame, thumbnail, attention)
                     return self._key.detections
                 wait([self._next_key])  # That newer frame may serve.
 
     def leave(self, reader: object) -> None:
-        """Stop searching for this reader's prompts."""
+        """Stop searching for this reader's objects."""
         with self._lock:
-            self._prompts.pop(reader, None)
+            self._attention.pop(reader, None)
 
     def _reuse(
-        self, frame: Frame, thumbnail: Thumbnail, prompts: Prompts
+        self, frame: Frame, thumbnail: Thumbnail, attention: Attention
     ) -> list[Detection] | None:
         """Return the key frame's objects as they are in `frame`, or None if it must be detected."""
         key = self._key
@@ -90,7 +94,7 @@ class Pipeline:
             return None
         age = _elapsed(key.confirmed_at, frame.time)
         # A new name or example can bring out a box that was passed over.
-        is_still = key.prompts == prompts and key.thumbnail.is_still_in(thumbnail)
+        is_still = key.attention == attention and key.thumbnail.is_still_in(thumbnail)
         if is_still and (age < SCHEDULE.confirm_interval or key.confirm(frame)):
             return key.reused
         if age >= SCHEDULE.max_age or not self._detector.finds_boxes:
@@ -103,32 +107,33 @@ class Pipeline:
         if _elapsed(key.time, frame.time) >= self._interval and self._next_key is None:
             if self._worker is None:
                 return None
-            self._next_key = self._worker.submit(self._detect, frame, thumbnail, prompts)
+            self._next_key = self._worker.submit(self._detect, frame, thumbnail, attention)
         return key.follow(thumbnail, shift)
 
-    def _detect(self, frame: Frame, thumbnail: Thumbnail, prompts: Prompts) -> KeyFrame:
+    def _detect(self, frame: Frame, thumbnail: Thumbnail, attention: Attention) -> KeyFrame:
         picture = frame.picture
         before = self._key.thumbnail if self._key and self._detector.finds_boxes else None
         shift = before.shift_to(thumbnail) if before and before.size == picture.size else None
-        objects = self._detector.detect(picture, prompts)
-        tracks = self._tracker.update(objects, None if shift is None else shift * picture.size)
-        changed = [row for row, track in enumerate(tracks) if not track.looks_the_same_in(picture)]
-        embedded = self._models.extract(self._detector, [(picture, objects.take(changed))])
-        patches = [Patch(picture, track.box) for track in tracks]
+        proposals = self._detector.detect(picture, attention.prompts)
+        features = self._models.glance(self._detector, picture, proposals)
+        rows, is_wanted = attention.select(proposals.boxes, features)
+        boxes, features = proposals.boxes[rows], features[rows]
+        motion = None if shift is None else shift * picture.size
+        tracks = self._tracker.update(boxes, features, motion, is_stream=frame.time is not None)
+        patches = [Patch(picture, box) for box in boxes]
+        wanted = np.flatnonzero(is_wanted).tolist()
+        changed = [row for row in wanted if not tracks[row].looks_the_same_in(picture)]
+        places = [(picture, box) for box in boxes[changed]]
+        embedded = self._models.embed(features[changed], places)
         for index, row in enumerate(changed):
-            tracks[row].features = embedded[[index]]
-            tracks[row].patch = patches[row]
-
-        detections = []
-        for row, track in enumerate(tracks):
-            assert track.features is not None
-            features = track.features.copy()
-            if row not in changed:
-                features["detector"] = track.embedding
-                features["detector_state"] = objects.state[row]
-            box = Box(*map(int, track.box))
-            detections.append(Detection(track.id, box, features, row in changed))
-        return KeyFrame(frame.time, thumbnail, prompts, detections, patches)
+            tracks[row].features, tracks[row].patch = embedded[[index]], patches[row]
+        for row, name in product(wanted, (*self._models.embedders, "is_embedded")):
+            features[name][row] = tracks[row].features[name][0]
+        detections = [
+            Detection(track.id, Box(*map(int, track.box)), features[[row]], row in changed)
+            for row, track in enumerate(tracks)
+        ]
+        return KeyFrame(frame.time, thumbnail, attention, detections, patches)
 
 
 def _elapsed(earlier: float | None, now: float | None) -> float:

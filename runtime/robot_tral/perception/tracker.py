@@ -1,4 +1,4 @@
-"""Give each physical object one track, by its box and the detector's embedding."""
+"""Give each physical object one track, by its box and its re-identification score."""
 
 import itertools
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from PIL import Image
 from robot_tral.arrays import Array
 from robot_tral.boxes import iou
 from robot_tral.perception.change import Patch
-from robot_tral.perception.detector import Proposals
+from robot_tral.perception.features import concatenate
+from robot_tral.perception.reid import REID, reid_score
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,6 @@ class TrackerSettings:
 
     max_missed: int = 30  # Detector runs for which an unseen track is kept.
     stayed_iou: float = 0.3  # A box with this IoU continues a track, if it is also related.
-    related_cosine: float = 0.5  # Between the embeddings of a box and a track that stayed.
-    moved_cosine: float = 0.85  # A box with this cosine continues a track from any distance.
 
 
 TRACKER = TrackerSettings()
@@ -29,13 +28,14 @@ new_track_id = itertools.count().__next__
 @dataclass
 class Track:
     box: Array
-    embedding: Array
-    id: int = field(default_factory=new_track_id)
-    missed: int = 0
-    features: Array | None = None
+    glimpse: Array
+    """One row of cheap features, from when it was last detected."""
+    features: Array
     """One row, from when the object was last embedded."""
     patch: Patch | None = None
-    """The object's pixels at that time."""
+    """The object's pixels at that time. None if it never was."""
+    id: int = field(default_factory=new_track_id)
+    missed: int = 0
 
     def looks_the_same_in(self, picture: Image.Image) -> bool:
         return self.patch is not None and self.patch.is_found_at(picture, self.box)
@@ -45,8 +45,10 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: list[Track] = []
 
-    def update(self, objects: Proposals, shift: Array | None) -> list[Track]:
-        """Return each object's track. `shift` is the view's motion in pixels; None after a cut."""
+    def update(
+        self, boxes: Array, features: Array, shift: Array | None, *, is_stream: bool = True
+    ) -> list[Track]:
+        """Return each box's track. `shift` is the view's motion in pixels; None after a cut."""
         if shift is None:
             self._tracks = []
         else:
@@ -55,25 +57,26 @@ class Tracker:
                 track.box = track.box + np.tile(shift, 2)
                 track.missed += 1
 
-        matches = self._match(objects)
-        for row, (box, embedding) in enumerate(zip(objects.boxes, objects.embeddings, strict=True)):
+        matches = self._match(boxes, features, is_stream)
+        for row, box in enumerate(boxes):
             if row not in matches:
-                matches[row] = Track(box, embedding)
+                matches[row] = Track(box, features[[row]], features[[row]])
                 self._tracks.append(matches[row])
             matches[row].box = box
-            matches[row].embedding = embedding
+            matches[row].glimpse = features[[row]]
             matches[row].missed = 0
-        return [matches[row] for row in range(len(objects.boxes))]
+        return [matches[row] for row in range(len(boxes))]
 
-    def _match(self, objects: Proposals) -> dict[int, Track]:
-        """Pair rows with tracks greedily, by the sum of IoU and cosine."""
+    def _match(self, boxes: Array, features: Array, is_stream: bool) -> dict[int, Track]:
+        """Pair rows with tracks greedily, by the sum of IoU and re-identification score."""
         if not self._tracks:
             return {}
-        overlap = iou(objects.boxes, np.stack([track.box for track in self._tracks]))
-        cosine = objects.embeddings @ np.stack([track.embedding for track in self._tracks]).T
-        stayed = (overlap > TRACKER.stayed_iou) & (cosine > TRACKER.related_cosine)
-        pairs = np.argwhere(stayed | (cosine > TRACKER.moved_cosine)).tolist()
-        fit = overlap + cosine
+        overlap = iou(boxes, np.stack([track.box for track in self._tracks]))
+        score = reid_score(features, concatenate([track.glimpse for track in self._tracks]))
+        # Between separate pictures there is time to put a look-alike in an object's place.
+        steps = (REID.related, REID.same_object) if is_stream else (REID.same_object, REID.same_view)
+        pairs = np.argwhere(score > np.where(overlap > TRACKER.stayed_iou, *steps)).tolist()
+        fit = overlap + score
         matches: dict[int, int] = {}
         for row, column in sorted(pairs, key=lambda pair: -fit[tuple(pair)]):
             if row not in matches and column not in matches.values():

@@ -1,6 +1,7 @@
 """The sentences that stand for an object's name."""
 
 from robot_tral.tasks.names import spoken
+from robot_tral.tasks.scope import without_owner
 from robot_tral.tasks.vocabulary import vocabulary
 
 DESCRIPTION_COUNT = 15  # Sentences for each name, as in the paper.
@@ -31,7 +32,7 @@ def short_descriptions(name: str) -> list[str]:
 
 def descriptions(name: str) -> list[str]:
     """Return `DESCRIPTION_COUNT` sentences: its looks, synonyms and settings, then other views."""
-    entry = vocabulary().look_up(name)
+    entry = vocabulary().look_up(name := without_owner(name))
     subjects = [_with_article(entry.name if entry else name)]
     if entry:
         subjects += [*entry.looks, *map(_with_article, entry.synonyms)]
@@ -42,7 +43,7 @@ def descriptions(name: str) -> list[str]:
 
 
 def detector_queries(name: str) -> list[str]:
-    entry = vocabulary().look_up(name)
+    entry = vocabulary().look_up(name := without_owner(name))
     plain = entry.name if entry else spoken(name)
     return [plain, f"a photo of {_with_article(plain)}"]
 

@@ -16,6 +16,9 @@ COLOUR_WORDS = (
     *("black", "white", "grey", "gray", "silver"),
 )
 _SIZE_WORDS = ("big", "large", "little", "small", "tiny", "tall", "short", "narrow", "wide")
+_STATE_WORDS = ("clean", "dirty", "empty", "full", "new", "old", "open", "spare", "left", "right")
+# With one of these, the last word is not what the object is: "toy cat", "lid of the jar".
+_OTHER_THING = {"toy", "model", "fake", "plush", "stuffed", "of", "for", "with", "in", "on"}
 _OWNER = re.compile(
     r"^(?:.*(?:\w['\u2019]s|s['\u2019])|my|our|your|his|her|their) (?=\S)", re.IGNORECASE
 )
@@ -68,6 +71,8 @@ def is_within(name: str, general: str) -> bool:
     entry, own = vocabulary().look_up(general), kind_of(name)
     if entry is None or own is None or vocabulary().look_up(name):
         return False
+    if not _OTHER_THING.isdisjoint(words(name)):
+        return False
     return entry.name in vocabulary().lineage(own)
 
 
@@ -91,4 +96,6 @@ def _everyday_words() -> frozenset[str]:
         for entry in vocabulary().entries.values()
         for text in (entry.name, *entry.synonyms, *entry.uses, *entry.looks)
     )
-    return frozenset((*COLOUR_WORDS, *_SIZE_WORDS, *re.findall("[a-z]+", " ".join(texts).lower())))
+    return frozenset(
+        (*COLOUR_WORDS, *_SIZE_WORDS, *_STATE_WORDS, *re.findall("[a-z]+", " ".join(texts).lower()))
+    )

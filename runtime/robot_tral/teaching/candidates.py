@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box, containment, normalised
+from robot_tral.boxes import Box, normalised
 from robot_tral.imaging import to_jpeg
-from robot_tral.perception.features import Detection, concatenate, is_same_view, reid_margin
+from robot_tral.perception.features import Detection, concatenate
+from robot_tral.perception.nms import nested_pairs
+from robot_tral.perception.reid import is_same_view, reid_margin
 from robot_tral.records import Example
 from robot_tral.sources.frame import Frame, Source
 
@@ -31,7 +33,6 @@ class PoolSettings:
     drop_sample: int = 32  # Random candidates among which one is dropped from a full pool.
     drop_references: int = 2000  # Candidates that those are compared with.
     steady_detections: int = 5  # A candidate with this many is no flicker.
-    nested: float = 0.8  # The containment at which one box is within another.
     edge: float = 0.01  # A box within this fraction of the frame's edge is cut off.
     current_seconds: float = 3  # For which a camera's last frame shows what is there now.
 
@@ -115,6 +116,7 @@ class CandidatePool:
         self._closed: dict[str, list[Array]] = {}
         self._random = np.random.default_rng(0)
         self._answers_checked = 0
+        self._nested = (0, np.zeros((0, 2), int))
 
     @property
     def features(self) -> Array:
@@ -158,6 +160,18 @@ class CandidatePool:
                 return self._latest_view(), detection.features, True
         is_latest = not self.is_live and candidate.view.number == self._frames
         return candidate.view, self._features[[candidate.row]], is_latest
+
+    def nested_pairs(self) -> Array:
+        """Return the (pairs, 2) rows of candidates that are nested in the first's clearest view."""
+        if self._nested[0] != self.revision:
+            pairs = [
+                (candidate.row, other.row)
+                for candidate in self.all
+                for other in candidate.nested_with
+                if other.track in candidate.view.boxes and other.track in self.by_track
+            ]
+            self._nested = self.revision, np.array(pairs, int).reshape(-1, 2)
+        return self._nested[1]
 
     def all_features(self, candidate: Candidate) -> list[Array]:
         """Return the candidate's rows from its recent views, and last from its clearest."""
@@ -292,8 +306,7 @@ class CandidatePool:
 
 
 def _note_nesting(candidates: Sequence[Candidate], boxes: Array) -> None:
-    inside = containment(boxes)
-    for row, column in np.argwhere(np.maximum(inside, inside.T) > POOL.nested).tolist():
+    for row, column in np.argwhere(nested_pairs(boxes)).tolist():
         first, second = candidates[row], candidates[column]
         if first.detections < POOL.steady_detections and second not in (first, *first.nested_with):
             first.nested_with += (second,)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from robot_tral.arrays import Array
+from robot_tral.arrays import Array, sigmoid
 from robot_tral.boxes import iou, normalised
-from robot_tral.perception.features import Detection, reid_margin
+from robot_tral.perception.features import Detection
 from robot_tral.perception.motion import Thumbnail, shrink
+from robot_tral.perception.reid import reid_margin
 from robot_tral.sources.frame import Frame
 
 
@@ -67,7 +68,8 @@ class RecentFrames:
             if fraction < HELD_UP.new_fraction or was_there(detection):
                 return 0
             centrality = 1 - math.hypot(x1 + x2 - 1, y1 + y2 - 1) / 2
-            return fraction * centrality**2 * math.sqrt((x2 - x1) * (y2 - y1))
+            clarity = float(sigmoid(detection.features["objectness"])[0])
+            return fraction * clarity * centrality**2 * math.sqrt((x2 - x1) * (y2 - y1))
 
         return max(filter(prominence, detections), key=prominence, default=None)
 

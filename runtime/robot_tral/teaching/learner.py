@@ -9,7 +9,9 @@ from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.stopping import STOPPING, StoppingRule
 from robot_tral.learning.strategies import STRATEGIES, Situation
-from robot_tral.perception.features import concatenate, is_same_view
+from robot_tral.perception.features import concatenate
+from robot_tral.perception.nms import suppress_nested
+from robot_tral.perception.reid import is_same_view
 from robot_tral.records import Task
 from robot_tral.teaching.candidates import Candidate, CandidatePool
 from robot_tral.teaching.options import TeachingOptions
@@ -21,7 +23,7 @@ class LearnerSettings:
 
     near_best: float = 0.9  # The fraction of the best score at which a candidate is as good.
     max_near_best: int = 5  # Of those, how many are compared by how clearly they can be described.
-    similar_cosine: float = 0.6  # Above it, an answer about one object teaches about another.
+    similar: float = 0.5  # Above this score, an answer about one object teaches about another.
     new_fraction: float = 0.25  # Features are centred again when this much of the pool is new.
 
 
@@ -41,7 +43,7 @@ class ActiveLearner:
         self._revision = fitter.store.revision()
         self._seen = fitter.seen(task)
         self._arrivals_when_centred = 0
-        self.classifier = fitter.fit(fitter.store.task(task.text) or task, options.head, self._seen)
+        self.classifier = fitter.fit(self._stored(task), options.head, self._seen)
         self.lexicon = fitter.lexicon()
         self._earlier_answers = {example.id for example in self.classifier.examples}
         self._points = self.classifier.project(pool.features)
@@ -52,11 +54,10 @@ class ActiveLearner:
 
     def follow_memory(self) -> None:
         """Refit to the task and the answers as they are stored now."""
-        store = self._fitter.store
-        if self._revision == (revision := store.revision()):
+        if self._revision == (revision := self._fitter.store.revision()):
             return
-        task = store.task(self.classifier.task.text) or self.classifier.task
-        is_same = task.objects == self.classifier.task.objects
+        task = self._stored(self.classifier.task)
+        is_same = self._fitter.is_current(self.classifier, task)
         self._refit(self.classifier if is_same else self._untaught(task))
         self.lexicon = self._fitter.lexicon()
         self._revision = revision
@@ -69,7 +70,8 @@ class ActiveLearner:
             self._projected = state
         elif self._predicted_by is self.classifier:
             return
-        self.probabilities = self.classifier.predict(self._points)
+        predicted = self.classifier.predict(self._points)
+        self.probabilities = suppress_nested(self._pool.nested_pairs(), predicted)
         self._predicted_by = self.classifier
         for candidate, other in zip(
             self._pool.all, self.probabilities[:, -1].tolist(), strict=True
@@ -106,9 +108,10 @@ class ActiveLearner:
 
     def count_similar(self, candidates: list[Candidate]) -> list[int]:
         """Return how many objects, itself included, an answer about each would teach about."""
-        joint = self._points.joint
-        cosines = joint.dot(joint.rows([candidate.row for candidate in candidates]))
-        return list((cosines > LEARNER.similar_cosine).sum(axis=0))
+        points, rows = self._points, [candidate.row for candidate in candidates]
+        dots = points.joint.dot(points.joint.rows(rows))
+        scores = self.classifier.project.similarity(dots, points.has, points.has[rows])
+        return list((scores > LEARNER.similar).sum(axis=0))
 
     def look_alike(self) -> Candidate | None:
         """Return a closed candidate that may be another object than the one that was answered.
@@ -160,8 +163,12 @@ class ActiveLearner:
             self._seen = self._fitter.seen(self.classifier.task, self._pool.features)
             self._refit(self._untaught(self.classifier.task))
 
+    def _stored(self, task: Task) -> Task:
+        """Return the task with its objects as stored now. Its mode is this run's own."""
+        return replace(task, objects=(self._fitter.store.task(task.text) or task).objects)
+
     def _untaught(self, task: Task) -> Classifier:
-        return self._options.head.untaught(self._fitter.models, task, self._seen)
+        return self._fitter.untaught(task, self._options.head, self._seen)
 
     def _refit(self, classifier: Classifier) -> None:
         self.classifier = self._fitter.refit(classifier, quickly=True)

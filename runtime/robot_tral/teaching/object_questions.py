@@ -12,7 +12,8 @@ from robot_tral.errors import AnswerError, SourceError
 from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.learning.classifier import best_guess
 from robot_tral.memory.store import digest
-from robot_tral.perception.features import Detection, reid_margin
+from robot_tral.perception.features import Detection
+from robot_tral.perception.reid import reid_margin
 from robot_tral.progress import Progress
 from robot_tral.questions.context import Reference, utility, with_article
 from robot_tral.questions.question import Mark, Question, wording
@@ -27,7 +28,7 @@ from robot_tral.teaching.scene import SceneDescription
 from robot_tral.teaching.session import Turn
 
 _BY_OUTLINE = Reference((), 2, 0)  # An outline alone is ranked like an ambiguous description.
-_SAME_BOX_IOU = 0.7  # In one picture. Separate objects stay below 0.5, by NMS.
+_SAME_BOX_IOU = 0.7  # In one picture. Separate boxes stay below 0.6, by NMS.
 _QUESTIONS_PER_WORD = 2  # By judgement: at most every second question is for a colour or shape.
 
 
@@ -54,6 +55,8 @@ class ObjectQuestions:
         """The pool's revision and the classifier, when they last left nothing to ask."""
 
     def observe(self, frame: Frame, detections: Sequence[Detection]) -> None:
+        # Another reader of the camera may have kept boxes that it did not embed.
+        detections = [each for each in detections if each.features["is_embedded"][0]]
         classifier = self._learner.classifier
         self._pool.add(frame, detections, classifier.examples, classifier.known.features)
         if self._pool.is_live:

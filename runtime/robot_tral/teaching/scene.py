@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import compress, permutations
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import normalised
 from robot_tral.perception.appearance import appearance
+from robot_tral.perception.nms import clear_objects
 from robot_tral.questions.context import Reference, Scene, Thing
-from robot_tral.records import FEATURE_KINDS, Kind, Verdict
+from robot_tral.records import FEATURE_KINDS, Example, Kind, Verdict
 from robot_tral.teaching.candidates import Candidate, CandidatePool, View
 from robot_tral.teaching.learner import ActiveLearner
 
@@ -38,12 +39,10 @@ class SceneDescription:
         classifier = learner.classifier
         answers = {example.id: example for example in classifier.examples}
         self.objects: list[Candidate] = []
-        """From left to right, without flickering boxes and those that the person called bad."""
+        """From left to right: the boxes that a person would count as objects."""
         self._names: list[str | None] = []
         least = np.where(classifier.is_taught, SCENE.sure_if_taught, SCENE.sure_by_name)
-        for track in sorted(view.boxes, key=view.boxes.__getitem__):
-            if (candidate := pool.by_track.get(track)) is None or candidate.flickers:
-                continue
+        for candidate in _plain_objects(view, pool, learner, answers):
             said = answers.get(candidate.closed_by or "")
             if said is None or said.verdict is not Verdict.BAD_BOX:
                 is_sure = learner.probabilities[candidate.row, :-1] >= least
@@ -134,3 +133,17 @@ class SceneDescription:
             if (word and word == words[index])
             or gaps[other] < (SCENE.same_word if word else SCENE.other_word)
         )
+
+
+def _plain_objects(
+    view: View, pool: CandidatePool, learner: ActiveLearner, answers: dict[str, Example]
+) -> list[Candidate]:
+    """Return, from left to right, the view's clear objects and any that may be the task's."""
+    tracks = sorted(view.boxes, key=view.boxes.__getitem__)
+    steady = [c for track in tracks if (c := pool.by_track.get(track)) and not c.flickers]
+    rows = [candidate.row for candidate in steady]
+    boxes = np.reshape([view.boxes[candidate.track] for candidate in steady], (-1, 4))
+    is_plain = clear_objects(boxes, pool.features["objectness"][rows])
+    is_plain |= learner.probabilities[rows, -1] < 1 - SCENE.possible
+    is_named = [bool((said := answers.get(c.closed_by or "")) and said.name) for c in steady]
+    return list(compress(steady, is_plain | np.array(is_named, bool)))

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from robot_tral.choices import choose
 from robot_tral.errors import StorageError
@@ -12,6 +13,7 @@ from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.report import Report, make_report
 from robot_tral.memory import edits
+from robot_tral.perception.attention import ATTENTION
 from robot_tral.perception.pipeline import Perception
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer
@@ -49,6 +51,7 @@ class Teaching(Conversation):
         self._patience = options.patience
         self._perception = perception
         self._progress = progress
+        self._explored = ATTENTION.explored_live if source.is_live else ATTENTION.explored
         self._pool = CandidatePool(fitter.models.feature_type, source)
         self._learner = ActiveLearner(fitter, task, options, self._pool)
         self._questions = ObjectQuestions(self._pool, self._learner, options, progress)
@@ -114,7 +117,8 @@ class Teaching(Conversation):
             return make_report(self.head, self._learner.probabilities)
 
     def _observe(self, frame: Frame) -> None:
-        detections = self._perception.process(frame, self.head.prompts, self)
+        attention = replace(self.head.attention, explored=self._explored)
+        detections = self._perception.process(frame, attention, self)
         with self._lock:
             self._questions.observe(frame, detections)
 

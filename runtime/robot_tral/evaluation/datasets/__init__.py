@@ -13,6 +13,7 @@ from robot_tral.evaluation.datasets.dataset import Dataset, Item, Label
 from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
 from robot_tral.sources.class_folders import read_class_folders
+from robot_tral.sources.pictures import list_pictures
 from robot_tral.tasks.names import checked_names, find_name, spelling_key, tidy
 
 __all__ = ["Dataset", "Item", "Label", "load_dataset"]
@@ -28,12 +29,16 @@ def load_dataset(
     path: PathLike,
     *,
     test: PathLike | None = None,
+    elsewhere: Iterable[PathLike] = (),
     tasks: Iterable[str | Iterable[str]] = (),
     limit: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Dataset:
-    """Read class folders, COCO boxes or CIFAR-10. `limit` caps the pictures in each split."""
+    """Read class folders, COCO boxes or CIFAR-10. `limit` caps the pictures in each split.
+
+    `elsewhere` are folders of pictures that hold none of the tasks' objects.
+    """
     root = _existing(path)
     progress = progress or Progress()
     random = np.random.default_rng(seed)
@@ -62,7 +67,15 @@ def load_dataset(
     named = [checked_names(task) for task in tasks] or _listed_tasks(root)
     chosen = named or _drawn_tasks(pool, held_out, random)
     _require_tested(chosen, held_out)
-    return Dataset(tuple(pool), tuple(held_out), tuple(chosen), has_boxes=kinds.pop())
+    strange = [item for folder in elsewhere for item in _unlabelled(folder, progress)]
+    strange = _sample(strange, limit, random)
+    return Dataset(tuple(pool), tuple(held_out), tuple(chosen), kinds.pop(), tuple(strange))
+
+
+def _unlabelled(folder: PathLike, progress: Progress) -> list[Item]:
+    if not (path := Path(folder).expanduser()).is_dir():
+        raise EvaluationError(f"{folder} is no folder. Give --elsewhere a folder of pictures.")
+    return [Item(str(file), file, ()) for file in list_pictures(path, progress)]
 
 
 def _existing(path: PathLike) -> Path:

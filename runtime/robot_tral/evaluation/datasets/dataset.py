@@ -27,3 +27,5 @@ class Dataset:
     tasks: tuple[tuple[str, ...], ...]
     """The sets of relevant classes to average over."""
     has_boxes: bool
+    elsewhere: tuple[Item, ...] = ()
+    """Pictures that hold none of the tasks' objects, so that every report is a false alarm."""

@@ -1,49 +1,54 @@
-"""The default head: the prior from text, corrected by a Gaussian process on the answers."""
+"""The default head for whole pictures: a prior from text, corrected by a Gaussian process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from robot_tral.arrays import Array, softmax, unit
+from robot_tral.arrays import Array, log_sum_exp, softmax, unit
 from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.heads.scene import SceneHead
 from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weights
 from robot_tral.learning.open_set import OpenSetLimit
-from robot_tral.learning.points import Points, kernel
-from robot_tral.learning.prior import prior_logits
+from robot_tral.learning.points import Points, weighted_sum
+from robot_tral.learning.projection import CLIP_SCALE
 
 
 @dataclass(frozen=True)
 class ProcessSettings:
     """Chosen by cross-validation within the pool splits. Variances are of logits."""
 
-    whole_frame_variance: float = 60  # Of the correction, for a whole frame.
-    box_variance: float = 40  # The same for a box.
+    clip_weight: float = 0.8  # Of CLIP's logit, in the prior.
+    answered_name_weight: float = 0.3  # Of an everyday name that came up in an answer.
+    variance: float = 60  # Of the correction.
     bias_variance: float = 1  # Of the correction's constant part.
     doubted_name_lag: float = 4  # The most that a name which CLIP may not know trails the leader.
     balanced_answers: int = 10  # Added to both counts in the odds of "anything else".
     label_shift_share: float = 0.75  # How much of other tasks' effect on those odds is undone.
     max_label_shift: float = 1.5  # The most that is undone, in logits.
     fitted_descriptions: int = 5  # That `fitted-descriptions` keeps for each class.
-    examples_at_once: int = 32  # Kernel rows stacked for one product. It only bounds memory.
 
 
 PROCESS = ProcessSettings()
 
 
 class GaussianProcessHead(Classifier):
+    @classmethod
+    def for_boxes(cls) -> type[Classifier]:
+        return SceneHead
+
     def predict(self, points: Points) -> Array:
         return softmax(self._logits(points))
 
-    def predict_for_report(self, points: Points) -> Array:
+    def _cautious(self, points: Points) -> Array:
         """Return `predict` within the open-set limit, as examples lift their class everywhere."""
         logits = self._logits(points)
-        if self._limit.weight:
+        if self._limit.weights.any():
             by_name = self._prior(points)[:, :-1]
             ceilings = self._limit.ceilings(points, by_name, self._is_doubted[:-1])
             best = np.arange(len(logits)), logits[:, :-1].argmax(axis=1)
             excess = logits[best] - logits[:, -1] - ceilings[best]
-            logits[:, -1] += self._limit.weight * np.maximum(excess, 0)
+            logits[:, -1] += self._limit.weights[best[1]] * np.maximum(excess, 0)
         return softmax(logits)
 
     @cached_property
@@ -51,14 +56,8 @@ class GaussianProcessHead(Classifier):
         return OpenSetLimit(self)
 
     def _logits(self, points: Points) -> Array:
-        rows = self.kernel_rows(points)
-        weights = _deviations(self.known)[self.basis] * self._weights
-        local = np.zeros((weights.shape[1], len(points.features)), np.float32)
-        for start in range(0, len(rows), PROCESS.examples_at_once):
-            chunk = slice(start, start + PROCESS.examples_at_once)
-            local += weights[chunk].T @ np.stack(rows[chunk])
-        bias = PROCESS.bias_variance * self._weights.sum(axis=0)
-        correction = _deviations(points) * local.T + bias
+        local = weighted_sum(self.kernel_rows(points), self._weights, len(points.features))
+        correction = PROCESS.variance * local + PROCESS.bias_variance * self._weights.sum(axis=0)
         correction[:, -1] -= self._label_shift
         return np.asarray(self._prior(points) + correction, float)
 
@@ -71,14 +70,12 @@ class GaussianProcessHead(Classifier):
         self._is_doubted = self._names_to_doubt()
         self._label_shift = self._label_shift_from_other_tasks()
         prior = self._prior(self.known)
-        deviations = _deviations(self.known)
-        own = deviations[self.basis]
-        bias = np.float32(PROCESS.bias_variance)
-        covariance = own * self.basis_kernel * own.T + bias
+        covariance = PROCESS.variance * self.basis_kernel + np.float32(PROCESS.bias_variance)
         if len(self.basis) == len(prior):
             self._weights = fit_kernel_weights(covariance, prior, self.allowed)
         else:
-            across = deviations * kernel(self.known.joint.dot(self.basis_vectors)) * own.T + bias
+            kernel = np.array(self.kernel_rows(replace(self.known))).T
+            across = PROCESS.variance * kernel + np.float32(PROCESS.bias_variance)
             self._weights = fit_basis_weights(covariance, across, prior, self.allowed)
 
     def _label_shift_from_other_tasks(self) -> float:
@@ -97,14 +94,22 @@ class GaussianProcessHead(Classifier):
         return unit(self.texts.descriptions.mean(axis=1))
 
     def _prior(self, points: Points) -> Array:
-        logits = prior_logits(points, self._names, self._answered_names)
+        logits = self._by_name(points)
         floor = logits.max(axis=1, keepdims=True) - PROCESS.doubted_name_lag
         logits[:, self._is_doubted] = np.logaddexp(logits[:, self._is_doubted], floor)
         return logits
 
+    def _by_name(self, points: Points) -> Array:
+        """Return CLIP's (n, objects + 1) logits, of which the last is for anything else."""
+        texts = np.concatenate([self._names, self._answered_names])
+        own, answered = np.hsplit(CLIP_SCALE * points.text_cosines(texts), [len(self._names)])
+        rivals = np.column_stack([points.other, answered + np.log(PROCESS.answered_name_weight)])
+        lead = own - log_sum_exp(rivals.astype("f4"))[:, None]
+        return np.column_stack([PROCESS.clip_weight * lead, np.zeros(len(lead))]).astype("f4")
+
     def _names_to_doubt(self) -> Array:
         """Return which names are outside the vocabulary, or do not fit their own examples."""
-        logits = prior_logits(self.known, self._names, self._answered_names)
+        logits = self._by_name(self.known)
         lag = logits.max(axis=1, keepdims=True) - logits
         is_unfitting = ((lag - PROCESS.doubted_name_lag) * self.is_example).sum(axis=0) > 0
         return np.asarray(is_unfitting | [*self.texts.is_unfamiliar, False])
@@ -123,10 +128,3 @@ class FittedDescriptionsHead(GaussianProcessHead):
                     descriptions[order[: PROCESS.fitted_descriptions]].mean(axis=0)
                 )
         return names
-
-
-def _deviations(points: Points) -> Array:
-    """Return the (n, 1) prior standard deviation of each point's correction."""
-    has_box = points.features["has_box"][:, None]
-    variance = np.where(has_box, PROCESS.box_variance, PROCESS.whole_frame_variance)
-    return np.asarray(np.sqrt(variance, dtype=np.float32))

@@ -1,12 +1,13 @@
-"""Penalised softmax regression, for answers that may leave several classes possible."""
+"""Penalised softmax and logistic regression. An answer may leave several classes possible."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from robot_tral.arrays import Array, softmax
+from robot_tral.arrays import Array, sigmoid, softmax
 
 _STEPS = 50  # Enough to bring every probability within 0.01 of the optimum, as the tests check.
+_LOGISTIC_STEPS = 10  # The same for a few weights that a narrow prior holds near their start.
 _JITTER = 0.05  # Keeps the covariance positive definite in float32, even with duplicate examples.
 
 
@@ -15,14 +16,14 @@ def logit_gradient(logits: Array, allowed: Array) -> Array:
     return np.asarray(softmax(np.where(allowed, logits, -np.inf)) - softmax(logits))
 
 
-def accelerated_ascent(start: Array, step: Callable[[Array], Array]) -> Array:
+def accelerated_ascent(start: Array, step: Callable[[Array], Array], steps: int = _STEPS) -> Array:
     """Return the weights reached from `start` by following `step` with Nesterov momentum.
 
     Softmax's curvature is at most 1/2 (Böhning's bound), so one matrix inverse gives a safe
     Newton-like step everywhere. Momentum makes up for how loose that bound is.
     """
     weights = earlier = start
-    for count in range(_STEPS):
+    for count in range(steps):
         ahead = weights + count / (count + 3) * (weights - earlier)
         earlier, weights = weights, ahead + step(ahead)
     return weights
@@ -66,3 +67,15 @@ def fit_linear_weights(
         return np.asarray(inverse @ (gradient - weights))
 
     return accelerated_ascent(np.zeros((inputs.shape[1], allowed.shape[1]), inputs.dtype), step)
+
+
+def fit_logistic(inputs: Array, is_true: Array, start: Array, spread: Array) -> Array:
+    """Return logistic regression's weights, under a normal prior with mean `start`."""
+    precision = np.diag(spread**-2.0)
+    inverse = np.linalg.inv(precision + inputs.T @ inputs / 4)
+
+    def step(weights: Array) -> Array:
+        gradient = inputs.T @ (is_true - sigmoid(inputs @ weights))
+        return np.asarray(inverse @ (gradient - precision @ (weights - start)))
+
+    return accelerated_ascent(start, step, _LOGISTIC_STEPS)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.learning.points import kernel
 from robot_tral.learning.strategies.situation import Situation
 
 
@@ -16,7 +15,8 @@ class SelectionSettings:
     shortlist: int = 400  # The candidates that are scored. The cost is quadratic in this.
     answer_noise: float = 0.2  # An answer's variance, where the kernel's is 1.
     least_doubt: float = 0.05  # That even a sure candidate keeps.
-    own_worth_power: float = 0.5  # How much a candidate's own worth counts, beside what it teaches.
+    own_worth_power: tuple[float, float] = (0.5, 1)  # Beside what it teaches. For pictures, boxes.
+    least_mass: float = 0.3  # Added to a class's summed probability, so an absent one stays quiet.
     likely: float = 0.5  # The probability above which a class explains a candidate.
 
 
@@ -24,25 +24,31 @@ SELECTION = SelectionSettings()
 
 
 def most_informative(situation: Situation) -> Array:
-    """Return score(x) = sqrt(w(x)) * sum over z of w(z) cov(z, x)^2 / (var(x) + noise).
+    """Return score(x) = w(x)^power * sum over z of w(z) cov(z, x)^2 / (var(x) + noise).
 
     That sum is the variance which an answer about x removes. The worth w is relevance times
     doubt, shared out so that a class with many candidates does not drown the others.
     """
-    worth = _search_worth(situation) if _should_search(situation) else _worth(situation)
+    head = situation.head
+    if not head.task.whole_frame:
+        worth, power = _box_worth(situation), SELECTION.own_worth_power[1]
+    else:
+        worth = _search_worth(situation) if _should_search(situation) else _worth(situation)
+        power = SELECTION.own_worth_power[0]
     candidates = np.flatnonzero(situation.is_open)
     shortlist = candidates[np.argsort(-worth[candidates], kind="stable")[: SELECTION.shortlist]]
 
-    head = situation.head
-    vectors = situation.points.joint.rows(shortlist)
     shared = np.array([row[shortlist] for row in head.kernel_rows(situation.points)], np.float32)
     shared = shared.reshape(-1, len(shortlist))
     noisy = head.basis_kernel + SELECTION.answer_noise * np.eye(len(shared), dtype=np.float32)
-    covariance = kernel(vectors @ vectors.T) - shared.T @ np.linalg.solve(noisy, shared)
+    covariance = head.project.kernel_among(situation.points, shortlist)
+    covariance -= shared.T @ np.linalg.solve(noisy, shared)
 
-    removed = worth[shortlist] @ covariance**2 / (np.diag(covariance) + SELECTION.answer_noise)
+    removed = (
+        worth[shortlist] @ covariance**2 / (np.diag(covariance).clip(0) + SELECTION.answer_noise)
+    )
     scores = np.zeros(len(worth))
-    scores[shortlist] = removed * worth[shortlist] ** SELECTION.own_worth_power
+    scores[shortlist] = removed * worth[shortlist] ** power
     return scores
 
 
@@ -66,3 +72,13 @@ def _worth(situation: Situation) -> Array:
     second, first = np.sort(situation.probabilities, axis=1)[:, -2:].T
     doubt = 1 - (first - second) + SELECTION.least_doubt
     return np.asarray(relevance * doubt / (1 + np.bincount(likeliest, relevance)[likeliest]))
+
+
+def _box_worth(situation: Situation) -> Array:
+    """Return probability times doubt, in favour of rare classes and those with few examples."""
+    beliefs = situation.probabilities[:, :-1]
+    beliefs = beliefs * (beliefs == beliefs.max(axis=1, keepdims=True))
+    examples = situation.head.is_example[:, :-1].sum(axis=0)
+    mass = SELECTION.least_mass + beliefs[situation.is_open].sum(axis=0)
+    worth = beliefs * (1 - beliefs + SELECTION.least_doubt) / (np.sqrt(mass) * (1 + examples))
+    return np.asarray(worth.sum(axis=1))
