@@ -16,7 +16,7 @@ import torch
 
 from robot_tral import Progress, Task
 from robot_tral.arrays import Array
-from robot_tral.evaluation.recording import Recorder
+from robot_tral.evaluation.recording import Recorded, Recorder
 from robot_tral.evaluation.scoring import labelled_features
 from robot_tral.evaluation.teacher import SimulatedTeacher
 from robot_tral.evaluation.trial import TaskTrials, Trial, labelled_example
@@ -27,6 +27,7 @@ from robot_tral.learning.strategies import STRATEGIES
 from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.models import Models
+from robot_tral.perception.nms import nested_pairs, suppress_nested
 from scene_folds import PARTICULAR_SETS, SETS, cached_models, folds
 
 ROWS = ("everyday", "described", "particular")
@@ -45,6 +46,7 @@ class Lesson(NamedTuple):
     answers: Array
     features: Array
     truth: Array
+    nested: Array
     frames: int
 
 
@@ -66,16 +68,31 @@ def teach(models: Models, data: Path, name: str, seed: int = 0) -> Iterator[Less
             held = recorder.test(Attention(Prompts(objects), explored=ATTENTION.explored))
             seen = labelled_features(recorder.pool(objects), teacher, recorder)[0]
             answers = head.known.features, head.allowed.argmax(axis=1)
-            yield Lesson(
-                objects, seen, *answers, *labelled_features(held, teacher, recorder), len(held)
-            )
+            nested = np.concatenate(list(nested_rows(held)))
+            features, truth = labelled_features(held, teacher, recorder)
+            yield Lesson(objects, seen, *answers, features, truth, nested, len(held))
+
+
+def nested_rows(scenes: list[Recorded]) -> Iterator[Array]:
+    """Yield each scene's (pairs, 2) nested boxes, as rows of all the scenes' detections."""
+    start = 0
+    for scene in scenes:
+        boxes = np.reshape([each.box for each in scene.detections], (-1, 4))
+        yield start + np.argwhere(nested_pairs(boxes))
+        start += len(boxes)
+
+
+def survival(lesson: Lesson, probabilities: Array) -> Array:
+    """Return the (n, objects) share that soft NMS leaves. A box that yields hardly matters."""
+    return (suppress_nested(lesson.nested, probabilities) / (probabilities + 1e-12))[:, :-1]
 
 
 def name_rows(models: Models, lesson: Lesson) -> Rows:
     untaught = SceneHead.untaught(models, Task("t", lesson.objects), lesson.seen)
     cues = untaught.project.cues(lesson.features)
     is_true = lesson.truth[:, None] == np.arange(len(lesson.objects))
-    return Rows(np.concatenate(cues), is_true.ravel(), np.full(is_true.size, 1 / is_true.sum()))
+    weights = survival(lesson, untaught.predict(untaught.project(lesson.features))) / is_true.sum()
+    return Rows(np.concatenate(cues), is_true.ravel(), weights.ravel())
 
 
 def variants(lesson: Lesson, is_particular: bool) -> Iterator[tuple[tuple[str, ...], Array]]:
@@ -109,17 +126,20 @@ def trust_rows(
             head = untaught.refit(examples, lesson.answered[rows])
             for index, (points, truth, own_weight) in enumerate(places):
                 evidence = head.evidence(points)
+                shares = np.ones(evidence.shape[:2]) if index else survival(lesson, head.predict(points))
                 for column in np.flatnonzero(head.is_taught):
                     usual = head.usual_trust(column)
                     row = next(row for row in ROWS if getattr(SCENE, row) is usual)
                     if not index or row == "particular":  # A kind may well be elsewhere too.
-                        yield row, sampled(evidence[:, column], truth == column, own_weight, usual)
+                        own = Rows(evidence[:, column], truth == column, own_weight * shares[:, column])
+                        yield row, sampled(own, usual)
 
 
-def sampled(inputs: Array, is_true: Array, weight: float, weights: tuple[float, ...]) -> Rows:
-    is_easy = (inputs @ weights < EASY) & ~is_true
-    kept = ~is_easy | (np.random.default_rng(0).random(len(inputs)) < EASY_SHARE)
-    return Rows(inputs[kept], is_true[kept], np.where(is_easy[kept], weight / EASY_SHARE, weight))
+def sampled(rows: Rows, weights: tuple[float, ...]) -> Rows:
+    is_easy = (rows.inputs @ weights < EASY) & ~rows.is_true
+    kept = ~is_easy | (np.random.default_rng(0).random(len(is_easy)) < EASY_SHARE)
+    rows = rows._replace(weights=rows.weights / np.where(is_easy, EASY_SHARE, 1))
+    return Rows(*(each[kept] for each in rows))
 
 
 def loss(weights: torch.Tensor, rows: Rows) -> torch.Tensor:

@@ -13,6 +13,7 @@ from robot_tral.evaluation.cached_engines import CachedEngines
 from robot_tral.folders import memory_folder
 from robot_tral.memory.cache import Cache
 from robot_tral.perception.models import Models, bundle_models
+from robot_tral.tasks.vocabulary import vocabulary
 
 SETS = ("look-alikes", "cluttered-desk", "one-home", "many-homes")
 PARTICULAR_SETS = SETS[:2]  # Each of their classes is one physical object.
@@ -36,6 +37,8 @@ def folds(data: Path, name: str) -> list[Dataset]:
     counts = Counter(label.name for item in dataset.pool for label in item.labels)
     listed = {own for task in dataset.tasks for own in task}
     rest = sorted(own for own in counts if counts[own] >= _LEAST_LABELS and own not in listed)
+    if name not in PARTICULAR_SETS:  # Labels such as "tvmonitor" would pass for particular objects.
+        rest = [own for own in rest if vocabulary().look_up(own)]
     further = tuple(np.random.default_rng(0).permutation(rest)[:_TASK_SIZE].tolist())
     tasks = (*dataset.tasks, further) if further else dataset.tasks
     # Neighbouring pictures of a sequence stay together. look-alikes is sorted by its objects.

@@ -49,7 +49,9 @@ class Classifier(ABC):
         self.allowed = allowed.reshape(len(examples), len(self.task.objects) + 1)
         """(examples, objects + 1): the classes that each answer leaves possible."""
         self.is_example = self.allowed & ~self.allowed[:, -1:]
-        self.is_taught = self.is_example[:, :-1].any(axis=0) @ labeller.within
+        self.is_member = self.is_example[:, :-1] @ labeller.within
+        """(examples, objects): also true of "mug" for an example of "Sam's mug"."""
+        self.is_taught = self.is_member.any(axis=0)
         is_own = self.is_example.any(axis=1)
         names = (example.name for example, own in zip(examples, is_own, strict=True) if not own)
         self.other_names = tuple(dict.fromkeys(filter(None, names)))

@@ -12,10 +12,10 @@ from robot_tral.learning.points import CHUNK, Points, Vectors
 from robot_tral.perception.models import Models
 from robot_tral.perception.reid import ReidSpace
 from robot_tral.perception.texts import TaskTexts
-from robot_tral.tasks.scope import kind_of
 
 CLIP_SCALE = 100  # CLIP's own, from a cosine to a logit.
 _TASK_ADVANTAGE = 5  # In logits: a task's object is likelier than any everyday name.
+_UNEMBEDDED = 0.8  # Cheap features alone overstate a resemblance. Chosen on the pool splits.
 
 
 class NameCues(NamedTuple):
@@ -33,12 +33,12 @@ class NameCues(NamedTuple):
 class NameSettings:
     """The weights are fitted on the pool splits, by benchmarks/fit_scene_head.py."""
 
-    with_crop: NameCues = NameCues(-0.2, 1.26, 0.48, -0.68, -0.5, 0.17)
-    without_crop: NameCues = NameCues(-0.5, 1.5, 0.6, -0.9, -0.5, 0)
+    with_crop: NameCues = NameCues(-1.37, 1.29, 0.58, -0.79, -0.47, 0.2)
+    without_crop: NameCues = NameCues(-1.35, 1.63, 0.62, -0.98, -0.53, 0.0)
     misnamed: float = (
         -7
     )  # Plus objectness: the log-odds that an object is meant, whatever its looks.
-    nameless: float = -4  # The same for a name that mentions no everyday kind, such as "part 7".
+    nameless: float = -3  # The same for a name that mentions no everyday kind, such as "part 7".
 
 
 NAMES = NameSettings()
@@ -95,7 +95,7 @@ class PictureProjection(Projection):
 
 
 class BoxProjection(Projection):
-    sharpness = 2.7
+    sharpness = 2
 
     def __init__(self, models: Models, objects: tuple[str, ...], seen: Array) -> None:
         super().__init__(models, objects)
@@ -103,10 +103,14 @@ class BoxProjection(Projection):
         self._detector = models.detector
         self._clip_mean = seen["clip"].sum(axis=0) / (len(seen) + CENTRING.shrinkage)
         self._names = unit(self.texts.descriptions.mean(axis=1))
-        self._floors = np.array([NAMES.misnamed if kind_of(n) else NAMES.nameless for n in objects])
+        self._floors = np.where(self.texts.is_nameless, NAMES.nameless, NAMES.misnamed)
 
     def similarity(self, dots: Array, first_has: Array, second_has: Array) -> Array:
-        return self.space.scores(dots, first_has, second_has)
+        first, second = (
+            np.where(has[:, self.space.names.index("clip")] > 0, 1, _UNEMBEDDED).astype("f4")
+            for has in (first_has, second_has)
+        )
+        return np.asarray(self.space.scores(dots, first_has, second_has) * first[:, None] * second)
 
     def cues(self, features: Array) -> Array:
         """Return the (n, objects, cues) that `NameCues` lists."""

@@ -26,7 +26,7 @@ class ReidSettings:
     colours: Part = Part(0.28, 0.45)
     proportions: Part = Part(0.03, 0.5)
     shrinkage: int = 10  # Zero vectors added to the mean, since a few objects say little of a room.
-    ridge: float = 0.3  # Added to every variance before whitening, as a share of a typical one.
+    ridge: float = 0.15  # Added to every variance before whitening, as a share of a typical one.
     ridge_rows: int = 300  # With this few objects seen, the ridge is twice as large.
 
     related: float = 0.4  # In a stream, a box where a track was expected continues it.

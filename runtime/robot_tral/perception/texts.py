@@ -8,6 +8,7 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.engines.loader import Engines
 from robot_tral.tasks.descriptions import descriptions
+from robot_tral.tasks.scope import kind_of
 from robot_tral.tasks.vocabulary import vocabulary
 
 Fetch: TypeAlias = Callable[[str, Sequence[str], Callable[[list[str]], Sequence[bytes]]], bytes]
@@ -67,3 +68,5 @@ class TaskTexts:
         """(entries,): whether each everyday name is unrelated to the task."""
         self.is_unfamiliar = np.array([texts.row_of(name) is None for name in objects])
         """(objects,): whether each name is outside the vocabulary."""
+        self.is_nameless = np.array([kind_of(name) is None for name in objects])
+        """(objects,): whether it does not even mention an everyday kind, as "part 7" does not."""

@@ -1,6 +1,7 @@
 """The default strategy: ask the question that removes the most doubt about the task's objects."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -16,7 +17,8 @@ class SelectionSettings:
     answer_noise: float = 0.2  # An answer's variance, where the kernel's is 1.
     least_doubt: float = 0.05  # That even a sure candidate keeps.
     own_worth_power: tuple[float, float] = (0.5, 1)  # Beside what it teaches. For pictures, boxes.
-    least_mass: float = 0.3  # Added to a class's summed probability, so an absent one stays quiet.
+    least_mass: float = 0.03  # Added to a class's summed probability, so an absent one stays quiet.
+    novelty_power: float = 2  # How firmly the search for a first example avoids known objects.
     likely: float = 0.5  # The probability above which a class explains a candidate.
 
 
@@ -56,7 +58,12 @@ def _should_search(situation: Situation) -> bool:
     """Return whether this question is the turn of a name such as "part 7" that has no lead yet."""
     head = situation.head
     has_lead = (situation.probabilities[situation.is_open, :-1] > SELECTION.likely).any(axis=0)
-    share = np.mean(head.texts.is_unfamiliar & ~head.is_taught & ~has_lead)
+    return _has_turn(situation, head.texts.is_unfamiliar & ~head.is_taught & ~has_lead)
+
+
+def _has_turn(situation: Situation, is_chosen: Array) -> bool:
+    """Return whether this question falls to the chosen objects, if all had an equal share."""
+    share = np.mean(is_chosen)
     return int((situation.asked + 1) * share) > int(situation.asked * share)
 
 
@@ -76,9 +83,15 @@ def _worth(situation: Situation) -> Array:
 
 def _box_worth(situation: Situation) -> Array:
     """Return probability times doubt, in favour of rare classes and those with few examples."""
+    head = situation.head
     beliefs = situation.probabilities[:, :-1]
     beliefs = beliefs * (beliefs == beliefs.max(axis=1, keepdims=True))
-    examples = situation.head.is_example[:, :-1].sum(axis=0)
+    # A class with no example is sought among the objects that are unlike every answer.
+    nearest = reduce(np.maximum, head.kernel_rows(situation.points), np.zeros(len(beliefs)))
+    novelty = (1 - nearest.clip(0, 1)) ** SELECTION.novelty_power
+    beliefs = np.where(head.is_taught, beliefs, beliefs * novelty[:, None])
     mass = SELECTION.least_mass + beliefs[situation.is_open].sum(axis=0)
-    worth = beliefs * (1 - beliefs + SELECTION.least_doubt) / (np.sqrt(mass) * (1 + examples))
-    return np.asarray(worth.sum(axis=1))
+    worth = beliefs * (1 - beliefs + SELECTION.least_doubt) / np.sqrt(mass)
+    is_sought = head.texts.is_nameless & ~head.is_taught
+    shares = is_sought if _has_turn(situation, is_sought) else 1 / (1 + head.is_member.sum(axis=0))
+    return np.asarray(worth @ shares)
