@@ -24,6 +24,7 @@ from robot_tral.imaging import to_jpeg
 from robot_tral.learning.fitter import Fitter
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
+from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.features import Detection
 from robot_tral.perception.models import bundle_models
@@ -65,7 +66,9 @@ def main(candidates, answers=500, is_live=False):
         bundle_models(engines, (cache := Cache(Path(folder))).fetch) as models,
     ):
         texts, pipeline = models.texts, Pipeline(models, models.detector)
-        seen = pipeline.process(Frame("demo", picture), Prompts(TASK.objects))
+        seen = pipeline.process(
+            Frame("demo", picture), Attention(Prompts(TASK.objects), explored=24)
+        )
         objects = MadeUpObjects(np.concatenate([detection.features for detection in seen]), texts)
         # Distinct pictures and boxes, since an answer about the same box replaces the earlier one.
         jpegs = cycle(to_jpeg(picture.rotate(degrees)) for degrees in range(100))

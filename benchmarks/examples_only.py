@@ -15,6 +15,7 @@ from robot_tral.evaluation.scoring import labelled_features
 from robot_tral.evaluation.teacher import SimulatedTeacher
 from robot_tral.learning.classifier import best_guess
 from robot_tral.learning.heads import HEADS
+from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Prompts
 
 SEEDS = 3
@@ -25,8 +26,8 @@ def main(recorder):
     for objects, seed in product(recorder.dataset.tasks, range(SEEDS)):
         teacher, random = SimulatedTeacher(objects), np.random.default_rng(seed)
         (pool, labels), (test, truth) = (
-            labelled_features(recorder.record(split, Prompts(objects)), teacher, recorder)
-            for split in (recorder.dataset.pool, recorder.dataset.test)
+            labelled_features(split, teacher, recorder)
+            for split in (recorder.pool(objects), recorder.test(Attention(Prompts(objects))))
         )
         order = [random.permutation(np.flatnonzero(labels == c)) for c in range(len(objects))]
         numbered = tuple(f"part {number + 1}" for number in range(len(objects)))

@@ -126,12 +126,16 @@ def trust_rows(
             head = untaught.refit(examples, lesson.answered[rows])
             for index, (points, truth, own_weight) in enumerate(places):
                 evidence = head.evidence(points)
-                shares = np.ones(evidence.shape[:2]) if index else survival(lesson, head.predict(points))
+                shares = (
+                    np.ones(evidence.shape[:2]) if index else survival(lesson, head.predict(points))
+                )
                 for column in np.flatnonzero(head.is_taught):
                     usual = head.usual_trust(column)
                     row = next(row for row in ROWS if getattr(SCENE, row) is usual)
                     if not index or row == "particular":  # A kind may well be elsewhere too.
-                        own = Rows(evidence[:, column], truth == column, own_weight * shares[:, column])
+                        own = Rows(
+                            evidence[:, column], truth == column, own_weight * shares[:, column]
+                        )
                         yield row, sampled(own, usual)
 
 

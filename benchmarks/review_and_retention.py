@@ -20,7 +20,6 @@ from robot_tral.evaluation.trial import temporary_memory
 from robot_tral.folders import memory_folder
 from robot_tral.learning.heads import HEADS
 from robot_tral.memory.cache import Cache
-from robot_tral.perception.detector import Prompts
 from robot_tral.perception.models import bundle_models
 from robot_tral.teaching.options import TeachingOptions
 
@@ -42,7 +41,7 @@ def task_of(objects):
 
 def teach(fitter, recorder, objects, wrong_turns=(), seed=0):
     """Returns the ids of the answers that were made wrong."""
-    pictures = recorder.record(recorder.dataset.pool, Prompts(objects))
+    pictures = recorder.pool(objects)
     replay, options = Replay(pictures), TeachingOptions(budget=BUDGET, seed=seed)
     teaching = Teaching(fitter, task_of(objects), replay.source, replay, options, Progress())
     wrong = set()

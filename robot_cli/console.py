@@ -31,7 +31,7 @@ _COMMANDS = """\
 /show NAME  learn the object that you are holding up to the camera
 /add NAME   the task needs this too     /drop NAME  it no longer does
 /amend LINE replace the answer just given
-[---] untaught   [#--] confused with another   [##-] taught   [###] sure"""
+[---] untaught   [#--] needs more   [##-] known   [###] sure"""
 
 
 def agree_on_objects(
@@ -186,7 +186,13 @@ class ConsoleTeacher:
             ("I never saw", report.never_seen),
         ):
             if names and teaching.budget:
-                say(f"{heading}: {', '.join(names)}.")
+                _say_wrapped(f"{heading}: {', '.join(names)}.")
+        if report.needs and teaching.budget:
+            say(
+                "I need more to be sure of the rest:" if report.known else "I need more to be sure:"
+            )
+            for request in report.needs.values():
+                _say_wrapped(f"  {request}", 4)
 
     def finish(self) -> None:
         held = count(self._teaching.answers, "answer")

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import compress
 
 from robot_tral.choices import choose
 from robot_tral.depth import Depth, checked_depth
@@ -238,7 +239,13 @@ class Robot:
             )
         search = replace(search, task=replace(search.task, objects=objects))
         current = CurrentSearch(self._fitter, search, self._refits)
-        if objects and (added := current.ready().classifier.task.objects[len(objects) :]):
+        classifier = current.ready().classifier
+        for name in compress(classifier.task.objects, classifier.lacks_example):
+            self._progress.note(
+                f'"{name}" means one particular object, which I cannot find without an example. '
+                "Teach it with `robot-tral run`."
+            )
+        if objects and (added := classifier.task.objects[len(objects) :]):
             hints = "".join(hint(objects, name) for name in added)
             self._progress.note(
                 f'"{text}" has {", ".join(objects)}. Also looking for {", ".join(added)}.{hints}'

@@ -51,7 +51,11 @@ class Classifier(ABC):
         self.is_example = self.allowed & ~self.allowed[:, -1:]
         self.is_member = self.is_example[:, :-1] @ labeller.within
         """(examples, objects): also true of "mug" for an example of "Sam's mug"."""
+        self.is_refused = ~(self.allowed[:, :-1] @ labeller.within)
+        """(examples, objects): whether the answer rules the class out."""
         self.is_taught = self.is_member.any(axis=0)
+        self.lacks_example = labeller.needs_example & ~self.is_taught
+        """(objects,): whether it cannot be reported yet."""
         is_own = self.is_example.any(axis=1)
         names = (example.name for example, own in zip(examples, is_own, strict=True) if not own)
         self.other_names = tuple(dict.fromkeys(filter(None, names)))
@@ -92,10 +96,29 @@ class Classifier(ABC):
     def predict_for_report(self, points: Points) -> Array:
         """Return `predict`, made cautious: a question may follow a hunch, but a report may not."""
         probabilities = self._cautious(points).copy()
-        unknown = np.flatnonzero(self.labeller.needs_example & ~self.is_taught)
+        unknown = np.flatnonzero(self.lacks_example)
         probabilities[:, -1] += probabilities[:, unknown].sum(axis=1)
         probabilities[:, unknown] = 0
         return probabilities
+
+    def held_out(self) -> Array:
+        """Return (examples, objects) probabilities by the other answers, or NaN where unknown.
+
+        A head that cannot leave an answer out cheaply takes each at its word.
+        """
+        return np.asarray(self.is_member, float)
+
+    def look_alikes(self, points: Points) -> Array:
+        """Return (n, objects) booleans: whether each could be mistaken for the object."""
+        return np.ones((len(points.has), len(self.task.objects)), bool)
+
+    def support(self, points: Points) -> Array:
+        """Return the (n, objects) kernel value with each class's nearest example, or 0."""
+        nearest = np.zeros((len(self.task.objects), len(points.has)), np.float32)
+        rows = self.kernel_rows(points)
+        for row, column in np.argwhere(self.is_member[self.basis]).tolist():
+            np.maximum(nearest[column], rows[row], out=nearest[column])
+        return nearest.T
 
     @cached_property
     def is_from_this_task(self) -> Array:

@@ -45,6 +45,8 @@ class Lexicon:
         distances = np.linalg.norm(appearance(kind, features, boxes)[:, None] - points, axis=2)
         if kind == "shape":  # A square box is not "round" just because a ball's is.
             distances[features["detector"] @ embeddings.T < LEXICON.related_cosine] = np.inf
+        else:  # A night camera's picture has no colours.
+            distances[~features["colours"].any(axis=1)] = np.inf
         nearest = names[distances.argmin(axis=1)]
         least = distances.min(axis=1)
         rival = np.where(names != nearest[:, None], distances, np.inf).min(axis=1)

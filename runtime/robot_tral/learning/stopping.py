@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_tral.arrays import Array
+from robot_tral.learning.proof import prove
 from robot_tral.learning.strategies import Situation
 
 
@@ -17,6 +18,7 @@ class StoppingSettings:
     sure: float = 0.9  # A candidate with this probability needs no question.
     likely: float = 0.5  # An untaught object with this probability is confirmed first.
     worth_confirming: float = 0.2  # An untaught object with this probability keeps it asking.
+    least_support: float = 0.3  # The kernel value with an example that a sure box needs too.
     recent_answers: int = 8  # That the change in probabilities is averaged over.
     settled_change: float = 0.015  # Below this mean change, answers no longer help.
 
@@ -43,8 +45,11 @@ class StoppingRule:
         may_be_first |= (is_untaught & situation.head.texts.is_unfamiliar).any()
         has_enough = len(self._changes) == STOPPING.recent_answers
         has_settled = has_enough and np.mean(self._changes) < STOPPING.settled_change
-        is_doubtful = (situation.probabilities.max(axis=1) < STOPPING.sure) & (not has_settled)
-        return np.asarray(situation.is_open & (may_be_first | is_doubtful))
+        is_doubtful = (situation.probabilities.max(axis=1) < STOPPING.sure) | _is_unsupported(
+            situation
+        )
+        is_useful = may_be_first | _would_prove(situation) | (is_doubtful & (not has_settled))
+        return np.asarray(situation.is_open & is_useful)
 
     def _note_change(self, situation: Situation) -> None:
         """Record the probability that the last answer moved, as a share of the task's objects'."""
@@ -57,3 +62,23 @@ class StoppingRule:
             self._changes.append(moved / max(after[:, :-1].sum(), 1))
         self._before = after
         self._answers = answers
+
+
+def _is_unsupported(situation: Situation) -> Array:
+    """Return (n,) booleans: the boxes that would be reported, though like no example."""
+    is_reported = situation.probabilities[:, :-1] > STOPPING.likely
+    is_far = situation.head.support(situation.points) < STOPPING.least_support
+    return np.asarray((is_reported & is_far).any(axis=1) & situation.features["has_box"])
+
+
+def _would_prove(situation: Situation) -> Array:
+    """Return (n,) booleans: the candidates whose answer a taught class needs to be known."""
+    head = situation.head
+    proof = prove(head)
+    is_useful = (situation.probabilities[:, :-1] > STOPPING.worth_confirming) & ~proof.is_complete
+    if (
+        is_lonely := head.labeller.is_particular & head.is_taught & ~proof.refuses_look_alikes
+    ).any():
+        is_unsure = situation.probabilities[:, :-1] < STOPPING.sure
+        is_useful |= head.look_alikes(situation.points) & is_unsure & is_lonely
+    return np.asarray((is_useful & head.is_taught).any(axis=1))

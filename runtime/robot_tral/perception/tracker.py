@@ -74,7 +74,9 @@ class Tracker:
         overlap = iou(boxes, np.stack([track.box for track in self._tracks]))
         score = reid_score(features, concatenate([track.glimpse for track in self._tracks]))
         # Between separate pictures there is time to put a look-alike in an object's place.
-        steps = (REID.related, REID.same_object) if is_stream else (REID.same_object, REID.same_view)
+        steps = (
+            (REID.related, REID.same_object) if is_stream else (REID.same_object, REID.same_view)
+        )
         pairs = np.argwhere(score > np.where(overlap > TRACKER.stayed_iou, *steps)).tolist()
         fit = overlap + score
         matches: dict[int, int] = {}

@@ -12,6 +12,8 @@ from itertools import combinations, product
 from operator import and_
 from typing import Literal, NamedTuple
 
+from robot_tral.tasks.scope import with_article
+
 _REGIONS = (
     ("top left", "top middle", "top right"),
     ("middle left", "centre", "middle right"),
@@ -113,10 +115,6 @@ def unambiguity(fits: int) -> float:
 def utility(gain: float, reference: Reference) -> tuple[float, float]:
     """Return a sort key: information gain times unambiguity, and then the least confusion."""
     return gain * unambiguity(reference.fits), -reference.confusion
-
-
-def with_article(label: str) -> str:
-    return label if "'s " in label else f"the {label}"
 
 
 class Scene:

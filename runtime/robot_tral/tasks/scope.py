@@ -60,6 +60,14 @@ def without_owner(name: str) -> str:
     return spoken(name) if vocabulary().look_up(name) else _OWNER.sub("", spoken(name))
 
 
+def with_article(name: str) -> str:
+    """Return the name as a sentence would have it: "the mug", but "Sam's mug" and "your mug"."""
+    first, _, rest = name.partition(" ")
+    if rest and first.lower() in ("my", "our"):
+        return f"your {rest}"
+    return name if _OWNER.match(name) or first.lower() == "the" else f"the {name}"
+
+
 def kind_of(name: str) -> Entry | None:
     """Return the everyday kind that the name belongs to: a mug for "Sam's mug" and for "mug 2"."""
     lettered = " ".join(word for word in words(name) if word.isalpha())

@@ -4,14 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robot_tral.arrays import Array
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
-from robot_tral.learning.stopping import STOPPING, StoppingRule
+from robot_tral.learning.stopping import StoppingRule
 from robot_tral.learning.strategies import STRATEGIES, Situation
-from robot_tral.perception.features import concatenate
 from robot_tral.perception.nms import suppress_nested
-from robot_tral.perception.reid import is_same_view
 from robot_tral.records import Task
 from robot_tral.teaching.candidates import Candidate, CandidatePool
 from robot_tral.teaching.options import TeachingOptions
@@ -45,7 +42,6 @@ class ActiveLearner:
         self._arrivals_when_centred = 0
         self.classifier = fitter.fit(self._stored(task), options.head, self._seen)
         self.lexicon = fitter.lexicon()
-        self._earlier_answers = {example.id for example in self.classifier.examples}
         self._points = self.classifier.project(pool.features)
         self._projected = (self.classifier.project, pool.revision)
         self._predicted_by: Classifier | None = None
@@ -112,49 +108,6 @@ class ActiveLearner:
         dots = points.joint.dot(points.joint.rows(rows))
         scores = self.classifier.project.similarity(dots, points.has, points.has[rows])
         return list((scores > LEARNER.similar).sum(axis=0))
-
-    def look_alike(self) -> Candidate | None:
-        """Return a closed candidate that may be another object than the one that was answered.
-
-        It is worth one more question if the names alone take it for an untaught object, more than
-        they did the answered one. If it only resembles an earlier run's answer, a budget is enough.
-        """
-        classifier = self.classifier
-        answered = classifier.known.features
-        rows = {example.id: row for row, example in enumerate(classifier.examples)}
-        is_untaught = ~classifier.is_taught
-        is_searching = self._stopping is None or classifier.texts.is_unfamiliar[is_untaught].any()
-        zero_shot = classifier.refit((), answered[:0])
-
-        def seems_untaught(view: Array, row: int) -> bool:
-            if not is_untaught.any() or is_same_view(view, answered).any():
-                return False
-            now, then = zero_shot.predict(zero_shot.project(concatenate([view, answered[[row]]])))
-            return bool((now - then)[:-1][is_untaught].max() > STOPPING.worth_confirming)
-
-        for candidate in self._pool.all:
-            if (row := rows.get(candidate.closed_by or "")) is None or candidate.was_asked_again:
-                continue
-            is_due = is_searching and candidate.closed_by in self._earlier_answers
-            if (
-                is_due
-                and not is_same_view(
-                    concatenate(self._pool.all_features(candidate)), answered
-                ).any()
-            ):
-                return candidate
-            _, view, in_view = self._pool.best_view(candidate)
-            if seems_untaught(view, row):
-                return candidate
-            is_live = in_view and self._pool.is_live  # Then no other view can be asked about.
-            if (
-                candidate.differing_view
-                and not is_live
-                and seems_untaught(candidate.differing_view[1], row)
-            ):
-                self._pool.use_differing_view(candidate)
-                return candidate
-        return None
 
     def _centre_again(self, new_fraction: float) -> None:
         arrivals = len(self._pool.all) + self._pool.dropped

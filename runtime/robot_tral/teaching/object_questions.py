@@ -15,16 +15,18 @@ from robot_tral.memory.store import digest
 from robot_tral.perception.features import Detection
 from robot_tral.perception.reid import reid_margin
 from robot_tral.progress import Progress
-from robot_tral.questions.context import Reference, utility, with_article
+from robot_tral.questions.context import Reference, utility
 from robot_tral.questions.question import Mark, Question, wording
 from robot_tral.records import FEATURE_KINDS, Example, Kind, Verdict
 from robot_tral.sources.frame import Frame
 from robot_tral.tasks.names import find_name, task_key
+from robot_tral.tasks.scope import with_article
 from robot_tral.teaching.candidates import Candidate, CandidatePool, View
 from robot_tral.teaching.held_up import RecentFrames
 from robot_tral.teaching.learner import ActiveLearner
 from robot_tral.teaching.options import TeachingOptions
 from robot_tral.teaching.scene import SceneDescription
+from robot_tral.teaching.second_look import SecondLook
 from robot_tral.teaching.session import Turn
 
 _BY_OUTLINE = Reference((), 2, 0)  # An outline alone is ranked like an ambiguous description.
@@ -47,6 +49,9 @@ class ObjectQuestions:
         self._options = options
         self._progress = progress
         self._recent = RecentFrames()
+        self._second_look = SecondLook(
+            pool, learner.classifier, has_budget=options.budget is not None
+        )
         self._last: Candidate | None = None
         self._again: tuple[int, Kind] | None = None
         self._words_asked: set[tuple[int, Kind]] = set()
@@ -128,8 +133,7 @@ class ObjectQuestions:
         best = next(iter(options), None)
         if word := self._word_to_ask(best, asked):
             return word
-        if best is None and (best := learner.look_alike()):
-            best.was_asked_again = True
+        if best is None and (best := self._second_look.choose(learner.classifier)):
             learner.update()
         if best:
             return best, "object"

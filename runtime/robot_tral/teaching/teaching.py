@@ -136,6 +136,8 @@ class Teaching(Conversation):
                 deadline = time.monotonic() + self._patience
             elif not has_said and math.isfinite(deadline) and goes_on:
                 has_said = True
+                for request in self.report().needs.values():
+                    self._progress.note(request)
                 self._progress.note(
                     f"Nothing new is in view. Show me more within {self._patience:.0f} s, "
                     "or press Ctrl-C to finish."

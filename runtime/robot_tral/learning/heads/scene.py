@@ -40,8 +40,10 @@ class SceneSettings:
     particular_name_cap: float = -1  # The most that words say for a particular object, in logits.
     noise: float = 0.04  # An answer's variance, where the kernel's is 1.
     name_discount: float = 0.5  # In logits, of the name's probability that answers correct.
-    refusal_margin: float = 1.5  # In logits, added to what a refused look-alike was expected to get.
-    least_expected: float = -1  # In logits. A refusal counts as if this much was expected of it.
+    refusal_margin: float = 1.5  # In logits, added to what was expected of a refused look-alike.
+    least_expected: float = -1.5  # In logits. A refusal counts as if this much was expected of it.
+    alike_name: float = -2  # A look-alike has these log-odds by name,
+    alike_resemblance: float = 0.25  # or this resemblance.
     answers_each: int = 128  # The most examples, and the most refusals, that a class is fitted to.
 
 
@@ -79,10 +81,19 @@ class SceneHead(Classifier):
     def evidence(self, points: Points) -> Array:
         """Return the (n, objects, 4) evidence that `Trust` lists."""
         corrections = weighted_sum(self.kernel_rows(points), self._kernel_weights, len(points.has))
-        dots = points.joint.dot(self._means)
-        resemblance = self.project.similarity(dots, points.has, self._means_have)
         by_name = np.minimum(points.by_name, self._name_caps)
-        return np.stack([np.ones_like(dots), by_name, corrections, resemblance], axis=-1)
+        ones = np.ones_like(by_name)
+        return np.stack([ones, by_name, corrections, self._resemblance(points)], axis=-1)
+
+    def held_out(self) -> Array:
+        probabilities = np.full(self.is_member.shape, np.nan)
+        for column, fit in enumerate(self.fits):
+            probabilities[fit.rows, column] = fit.held_out
+        return probabilities
+
+    def look_alikes(self, points: Points) -> Array:
+        resembles = self._resemblance(points) > SCENE.alike_resemblance
+        return np.asarray(resembles | (points.by_name > SCENE.alike_name))
 
     def usual_trust(self, column: int) -> Trust:
         """Return the weights that a class starts from once it has an example."""
@@ -96,6 +107,9 @@ class SceneHead(Classifier):
         smallest = min((np.median(sizes[own]) for own in self.is_member.T if own.any()), default=1)
         return Attention(Prompts(self.task.objects, zoom_for(smallest)), (self._judge,))
 
+    def _resemblance(self, points: Points) -> Array:
+        return self.project.similarity(points.joint.dot(self._means), points.has, self._means_have)
+
     def _judge(self, features: Array) -> Array:
         return np.asarray(self.predict(self.project(features))[:, :-1].max(axis=1))
 
@@ -103,7 +117,6 @@ class SceneHead(Classifier):
         known, space = self.known, self.project.space
         is_capped = self.labeller.is_particular & self.is_taught
         self._name_caps = np.where(is_capped, SCENE.particular_name_cap, np.inf).astype(np.float32)
-        is_refused = ~(self.allowed[:, :-1] @ self.labeller.within)
         shares = (self.is_member / np.maximum(self.is_member.sum(axis=0), 1)).astype(np.float32)
         means, means_have = shares.T @ known.joint.rows(), shares.T @ known.has
         # Refusals that a class would nearly accept teach it most.
@@ -113,12 +126,14 @@ class SceneHead(Classifier):
         self.fits: list[ClassFit] = []
         for column in range(len(self.task.objects)):
             own = self._by_id[self.is_member[self._by_id, column]]
-            others = np.flatnonzero(is_refused[:, column])
+            others = np.flatnonzero(self.is_refused[:, column])
             others = others[np.argsort(-nearness[others, column], kind="stable")]
             rows = np.sort(np.r_[own[: SCENE.answers_each], others[: SCENE.answers_each]])
             if (key := rows.tobytes()) not in inverses:
                 inverses[key] = _noisy_inverse(self.project.kernel_among(known, rows))
-            resemblance = self._held_out_resemblance(column, rows, means[column], means_have[column])
+            resemblance = self._held_out_resemblance(
+                column, rows, means[column], means_have[column]
+            )
             self.fits.append(self._fit_class(column, rows, inverses[key], resemblance))
 
         self.basis = np.unique(np.concatenate([fit.rows for fit in self.fits]))

@@ -16,6 +16,7 @@ class SelectionSettings:
     shortlist: int = 400  # The candidates that are scored. The cost is quadratic in this.
     answer_noise: float = 0.2  # An answer's variance, where the kernel's is 1.
     least_doubt: float = 0.05  # That even a sure candidate keeps.
+    unsupported_doubt: float = 0.15  # That a sure box keeps if it is like no example.
     own_worth_power: tuple[float, float] = (0.5, 1)  # Beside what it teaches. For pictures, boxes.
     least_mass: float = 0.03  # Added to a class's summed probability, so an absent one stays quiet.
     novelty_power: float = 2  # How firmly the search for a first example avoids known objects.
@@ -91,7 +92,9 @@ def _box_worth(situation: Situation) -> Array:
     novelty = (1 - nearest.clip(0, 1)) ** SELECTION.novelty_power
     beliefs = np.where(head.is_taught, beliefs, beliefs * novelty[:, None])
     mass = SELECTION.least_mass + beliefs[situation.is_open].sum(axis=0)
-    worth = beliefs * (1 - beliefs + SELECTION.least_doubt) / np.sqrt(mass)
+    # A confident report is still in doubt while it resembles no example.
+    unsupported = SELECTION.unsupported_doubt * (1 - head.support(situation.points))
+    worth = beliefs * (1 - beliefs + unsupported) / np.sqrt(mass)
     is_sought = head.texts.is_nameless & ~head.is_taught
     shares = is_sought if _has_turn(situation, is_sought) else 1 / (1 + head.is_member.sum(axis=0))
     return np.asarray(worth @ shares)
