@@ -8,7 +8,8 @@ from PIL import Image
 from robot_tral import Box, Progress, Task
 from robot_tral.arrays import unit
 from robot_tral.engines.manifest import PixelSpec
-from robot_tral.perception.detector import Proposals
+from robot_tral.perception.attention import Attention
+from robot_tral.perception.detector import Prompts, Proposals
 from robot_tral.perception.models import Identity, Models
 from robot_tral.perception.pipeline import Pipeline
 from robot_tral.perception.texts import Texts
@@ -76,10 +77,10 @@ class SquareDetector:
 
     def describe(self, picture, boxes):
         names = [name_of(picture, box) for box in boxes.astype(int).tolist()]
-        return Proposals(boxes, vectors(names), np.ones((len(boxes), 1)))
+        return Proposals(boxes, vectors(names), np.ones((len(boxes), 1)), np.zeros(len(boxes)))
 
     def text_scores(self, embeddings, state, names):
-        return tuple(3 * embeddings @ vectors(texts).T - 5 for texts in (names, self._everyday))
+        return tuple(7 * embeddings @ vectors(texts).T - 7 for texts in (names, self._everyday))
 
 
 class SquareEmbedder:
@@ -106,6 +107,11 @@ def stand_in_models(**more_embedders):
     texts = Texts({name: vector(name) for name in EVERYDAY}, lambda _, texts: vectors(texts))
     embedders = {"clip": SquareEmbedder(), "resnet": SquareEmbedder(), **more_embedders}
     return Models(texts, SquareDetector(texts), embedders, Identity("stand-ins", "none"))
+
+
+def looking_for(*names):
+    """Attention that embeds every box."""
+    return Attention(Prompts(names), explored=64)
 
 
 def teaching_of(fitter, source, objects=("cup", "bowl"), **options):

@@ -2,9 +2,14 @@
 
 import time
 from concurrent.futures import Executor, Future, wait
+from functools import cache, partial
+
+from PIL import Image
 
 from robot_tral.finding.search import FittedSearch, Search, fit_search
 from robot_tral.learning.fitter import Fitter
+from robot_tral.perception.blank import is_blank
+from robot_tral.perception.colours import is_grey
 
 _MAX_WAIT_SECONDS = 1  # Ample for a usual refit, and within the 1.5 s that a result may lag.
 
@@ -54,3 +59,25 @@ class CurrentSearch:
         fitted = fit_search(self._fitter, self._fitted.search, self._fitted)
         self._is_slow = time.monotonic() - self._started > _MAX_WAIT_SECONDS
         return fitted
+
+
+class DayAndNight:
+    """The models lean on colour, so a grey frame is compared with the answers' pictures in grey.
+
+    Those are embedded when the first such frame comes. One thread at a time may use it.
+    """
+
+    def __init__(self, fitter: Fitter, grey: Fitter, search: Search, executor: Executor) -> None:
+        self.by_day = CurrentSearch(fitter, search, executor)
+        self._by_night = cache(partial(executor.submit, CurrentSearch, grey, search, executor))
+
+    def for_picture(self, picture: Image.Image, *, may_wait: bool = True) -> CurrentSearch:
+        """Unless it `may_wait`, the search in colour stands in until the grey one is fitted."""
+        if not is_grey(picture) or is_blank(picture):
+            return self.by_day
+        answered = self.by_day.ready().classifier
+        is_coloured = answered.known.features["colours"].any(axis=1)
+        if answered.task.whole_frame or 2 * is_coloured.sum() <= len(is_coloured):
+            return self.by_day
+        by_night = self._by_night()
+        return by_night.result() if may_wait or by_night.done() else self.by_day

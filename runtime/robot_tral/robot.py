@@ -28,7 +28,7 @@ from robot_tral.perception.models import bundle_models
 from robot_tral.perception.pipeline import Pipeline
 from robot_tral.progress import Progress
 from robot_tral.records import Contents, Kind, Task
-from robot_tral.refitting import CurrentSearch
+from robot_tral.refitting import DayAndNight
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.tasks.names import checked_names, checked_task
@@ -64,7 +64,7 @@ class Robot:
         self._progress = progress or Progress()
         self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
         self._pipelines = weakref.WeakKeyDictionary[object, dict[tuple[bool, int], Pipeline]]()
-        self._frame_finder = lru_cache(_KEPT_SEARCHES)(lambda s: Finder(self._current(s).latest))
+        self._frame_finder = lru_cache(_KEPT_SEARCHES)(self._finder_for_single_frames)
         self._frame_pipeline = cache(self._new_pipeline)
         self._find_in_lock = threading.Lock()
         with ExitStack() as resources:
@@ -73,7 +73,9 @@ class Robot:
             self._store = resources.enter_context(closing(Store(self.memory)))
             embeddings = resources.enter_context(closing(Cache(self.memory, progress)))
             self._models = resources.enter_context(bundle_models(self._engines, embeddings.fetch))
-            self._fitter = Fitter(self._store, embeddings, self._models, self._progress)
+            parts = (self._store, embeddings, self._models, self._progress)
+            self._fitter = Fitter(*parts)
+            self._grey_fitter = Fitter(*parts, in_grey=True)
             self._resources = resources.pop_all()
 
     def objects_for(self, task: str) -> tuple[str, ...]:
@@ -140,7 +142,7 @@ class Robot:
     ) -> Generator[Result, None, None]:
         """Yield a result for each frame. By default the task is the last one taught."""
         search = self._search(names, self._task(task, whole_frame), include_rejected, head)
-        finder = Finder(self._current(search).ready)
+        current = self._current(search)
         detector = self._models.detector_for(search.task.whole_frame)
         # Whole pictures are decoded small and on every core. Beside a detector, that saves little.
         side = None if detector.finds_boxes else self._models.embedders["clip"].pixels.size
@@ -150,6 +152,9 @@ class Robot:
         )
         self._sources.add(frames)
         pipeline = self._pipeline(frames, search.task.whole_frame, rotate)
+        finder = Finder(
+            lambda seen: current.for_picture(seen, may_wait=not frames.is_camera).ready()
+        )
         return finder.results(frames, self._models, detector, pipeline)
 
     def find_in(
@@ -224,7 +229,11 @@ class Robot:
             raise TaskError('Names must be strings. Pass each on its own: find("cup", "bowl").')
         return Search(task, checked_names(",".join(names)), rejected, choose("head", head, HEADS))
 
-    def _current(self, search: Search) -> CurrentSearch:
+    def _finder_for_single_frames(self, search: Search) -> Finder:
+        current = self._current(search)
+        return Finder(lambda seen: current.for_picture(seen).latest())
+
+    def _current(self, search: Search) -> DayAndNight:
         """Plan the task if it is new, fit its classifier, and say what else is looked for."""
         text = search.task.text
         objects = search.task.objects
@@ -238,8 +247,8 @@ class Robot:
                 "Run `robot-tral run --task ...` first, or name what to find."
             )
         search = replace(search, task=replace(search.task, objects=objects))
-        current = CurrentSearch(self._fitter, search, self._refits)
-        classifier = current.ready().classifier
+        current = DayAndNight(self._fitter, self._grey_fitter, search, self._refits)
+        classifier = current.by_day.ready().classifier
         for name in compress(classifier.task.objects, classifier.lacks_example):
             self._progress.note(
                 f'"{name}" means one particular object, which I cannot find without an example. '

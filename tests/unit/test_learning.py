@@ -12,13 +12,17 @@ from robot_tral.learning.heads.solver import (
     fit_kernel_weights,
     fit_linear_weights,
 )
-from robot_tral.learning.points import Vectors, kernel
+from robot_tral.learning.points import Vectors
 from robot_tral.learning.strategies.clip_sim import clip_sim
-from robot_tral.perception.detector import Prompts
 from robot_tral.perception.features import concatenate
 from robot_tral.perception.pipeline import Pipeline
+from robot_tral.perception.reid import reid_score
 from robot_tral.sources.frame import Frame
-from stand_ins import SquareEmbedder, scene, stand_in_models, teaching_of, vectors
+from stand_ins import SquareEmbedder, looking_for, scene, stand_in_models, teaching_of, vectors
+
+
+def kernel(cosines):
+    return np.exp(1.5 * (cosines - 1))
 
 
 def problem(seed):
@@ -121,7 +125,7 @@ def test_a_classifier_is_immutable_and_ignores_the_order_of_answers(order, head)
     assert half.predict(points).argmax(axis=1).tolist() == [0, 1, 2] * 2
 
 
-def test_a_third_embedder_counts_in_the_classifier():
+def test_a_third_embedder_counts_in_the_resemblance():
     class Brightness(SquareEmbedder):
         def embed(self, pixels):
             return vectors(str(crop[8, 8].sum()) for crop in pixels)
@@ -130,20 +134,13 @@ def test_a_third_embedder_counts_in_the_classifier():
         marked = scene(cup=(0, 0))
         marked.paste((235, 10, 10), (10, 10, 30, 30))
         twins = [
-            Pipeline(models, models.detector).process(Frame("", p), Prompts(()))[0]
+            Pipeline(models, models.detector).process(Frame("", p), looking_for())[0]
             for p in (marked, scene(cup=(0, 0)))
         ]
-        features = concatenate([twin.features for twin in twins])
-        joint = (
-            HEADS["default"]
-            .untaught(models, Task("t", ("cup",)), features[:0])
-            .project(features)
-            .joint.rows()
-        )
-        return 1 - joint[0] @ joint[1]
+        return 1 - reid_score(*(twin.features for twin in twins)).item()
 
-    assert distance_between_twins(stand_in_models()) < 0.01
-    assert distance_between_twins(stand_in_models(third=Brightness())) > 0.05
+    plain = distance_between_twins(stand_in_models())
+    assert distance_between_twins(stand_in_models(third=Brightness())) > plain + 0.1
 
 
 def example(number, name):
@@ -152,5 +149,5 @@ def example(number, name):
 
 
 def features_of(models, **corners):
-    found = Pipeline(models, models.detector).process(Frame("", scene(**corners)), Prompts(()))
+    found = Pipeline(models, models.detector).process(Frame("", scene(**corners)), looking_for())
     return concatenate([detection.features for detection in found])

@@ -11,16 +11,15 @@ from PIL import Image
 from robot_tral import Progress
 from robot_tral.perception.blank import is_blank
 from robot_tral.perception.change import Patch
-from robot_tral.perception.detector import Prompts, Proposals
 from robot_tral.perception.motion import Thumbnail
 from robot_tral.perception.pipeline import Pipeline
 from robot_tral.perception.tracker import Tracker
 from robot_tral.sources import open_source
 from robot_tral.sources.frame import Frame
-from stand_ins import name_of, scene, stand_in_models, vectors
+from stand_ins import looking_for, name_of, scene, stand_in_models
 from support import BOXES, write_video
 
-CUP = Prompts(("cup",))
+CUP = looking_for("cup")
 
 
 def filmed(picture, gain, noise, random):
@@ -79,16 +78,18 @@ def test_a_flat_frame_is_blank_and_a_dim_scene_is_not(demo, seed, colour, noise)
     assert not is_blank(filmed(demo[seed % 12], 0.1, noise / 4, random))
 
 
-def proposals(**corners):
+def glimpses(**corners):
+    """The boxes and the cheap features of a scene, in the order given."""
+    models, picture = stand_in_models(), scene(**corners)
     boxes = np.array([(x, y, x + 40, y + 40) for x, y in corners.values()], float).reshape(-1, 4)
-    return Proposals(boxes, vectors(corners), np.zeros((len(boxes), 1)))
+    return boxes, models.glance(models.detector, picture, models.detector.describe(picture, boxes))
 
 
 def test_tracks_survive_crossing_and_a_gap_but_not_a_cut():
     tracker, still = Tracker(), np.zeros(2)
 
     def ids(shift, **corners):
-        return [track.id for track in tracker.update(proposals(**corners), shift)]
+        return [track.id for track in tracker.update(*glimpses(**corners), shift)]
 
     cup, bowl = ids(None, cup=(0, 0), bowl=(100, 0))
     assert ids(still, bowl=(0, 0), cup=(100, 0)) == [bowl, cup]
@@ -128,13 +129,13 @@ def test_only_the_object_whose_pixels_changed_is_embedded_again():
 
 def test_readers_of_one_camera_share_each_detection():
     models, picture = stand_in_models(), scene(cup=(50, 50))
-    pipeline, bowl = Pipeline(models, models.detector), Prompts(("bowl",))
+    pipeline, bowl = Pipeline(models, models.detector), looking_for("bowl")
     for second in range(0, 20, 2):
         for reader, prompts in enumerate((CUP, bowl)):
             pipeline.process(Frame("", picture, time=second), prompts, reader)
     pipeline.leave(1)
     pipeline.process(Frame("", picture, time=20), CUP, 0)
-    assert models.detector.calls == [CUP, CUP | bowl, CUP]
+    assert models.detector.calls == [each.prompts for each in (CUP, CUP | bowl, CUP)]
 
 
 @pytest.mark.parametrize(("age", "waits"), [(1.2, False), (1.6, True)])

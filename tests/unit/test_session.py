@@ -182,7 +182,7 @@ def test_an_object_that_keeps_changing_is_not_asked_about_again_and_again(fitter
             yield picture
 
     teaching = teaching_of(fitter, frames(), ("cup",))
-    assert len([teaching.answer("x") for _ in teaching]) == 1
+    assert len([teaching.answer("x") for _ in teaching]) <= 2  # One for each of its two looks.
 
 
 def test_nothing_can_be_amended_after_an_undo(fitter):

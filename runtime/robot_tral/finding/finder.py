@@ -7,15 +7,17 @@ from functools import partial
 from itertools import chain, islice
 
 import numpy as np
+from PIL import Image
 
 from robot_tral.arrays import Array, softmax
 from robot_tral.boxes import Box
 from robot_tral.finding.decision import decide
 from robot_tral.finding.results import Found, Result
 from robot_tral.finding.search import FittedSearch
+from robot_tral.perception.crops import CROP
 from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection, concatenate
-from robot_tral.perception.models import CROP, Models
+from robot_tral.perception.models import Models
 from robot_tral.perception.pipeline import Perception
 from robot_tral.perception.tracker import new_track_id
 from robot_tral.records import FEATURE_KINDS
@@ -55,9 +57,9 @@ class _Belief:
 
 
 class Finder:
-    """One thread at a time may use it. It never fits: `current` gives the latest classifier."""
+    """One thread at a time may use it. It never fits: `current` gives a picture's classifier."""
 
-    def __init__(self, current: Callable[[], FittedSearch]) -> None:
+    def __init__(self, current: Callable[[Image.Image], FittedSearch]) -> None:
         self._current = current
         self._fitted: FittedSearch | None = None
         self._beliefs: dict[int, _Belief] = {}
@@ -81,7 +83,7 @@ class Finder:
                 perception.leave(self)
 
     def find(self, frame: Frame, perception: Perception, reader: object = None) -> Result:
-        fitted = self._current()
+        fitted = self._current(frame.picture)
         detections = perception.process(frame, fitted.classifier.attention, reader)
         self._predict(fitted, detections, is_stream=frame.time is not None)
         return self._result(fitted, frame, detections)
@@ -91,7 +93,7 @@ class Finder:
     ) -> Iterator[Result]:
         """Yield results for separate whole pictures, which go through the embedders together."""
         while batch := list(islice(frames, CROP.batch)):
-            fitted = self._current()
+            fitted = self._current(batch[0].picture)
             prompts = fitted.classifier.attention.prompts
             found = [(frame.picture, detector.detect(frame.picture, prompts)) for frame in batch]
             features = iter(models.extract(detector, found)[:, None])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import groupby
 
 import numpy as np
+from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.imaging import read_picture
@@ -14,10 +15,11 @@ from robot_tral.learning.lexicon import Lexicon
 from robot_tral.memory.cache import Cache, seen_key
 from robot_tral.memory.store import ForgottenError, Store
 from robot_tral.perception.attention import ATTENTION, Attention
+from robot_tral.perception.crops import CROP
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.features import concatenate
 from robot_tral.perception.main_object import main_object
-from robot_tral.perception.models import CROP, Models
+from robot_tral.perception.models import Models
 from robot_tral.perception.pipeline import Pipeline
 from robot_tral.progress import Progress
 from robot_tral.records import Example, Task
@@ -31,15 +33,26 @@ _FRAMES_LOOKED_AT_AGAIN = 8  # For a sample that was lost. By judgement: it take
 class Fitter:
     """Any thread may use it. It embeds the pictures of answers whose features are not cached."""
 
-    def __init__(self, store: Store, cache: Cache, models: Models, progress: Progress) -> None:
+    def __init__(
+        self,
+        store: Store,
+        cache: Cache,
+        models: Models,
+        progress: Progress,
+        *,
+        in_grey: bool = False,
+    ) -> None:
+        """With `in_grey`, it sees the answers' pictures as a camera without colour would have."""
         self.store = store
         self.cache = cache
         self.models = models
         self.progress = progress
-        self._space = f"features {models.identity.engine}"
-        self._boxed_space = f"main objects {models.identity.engine}"
+        self._in_grey = in_grey
+        tone = "grey " if in_grey else ""
+        self._space = f"{tone}features {models.identity.engine}"
+        self._boxed_space = f"{tone}main objects {models.identity.engine}"
         # What was seen cannot be embedded again, and only its statistics matter.
-        self._seen_space = f"seen {models.identity.weights}"
+        self._seen_space = f"{tone}seen {models.identity.weights}"
         self._rows: dict[tuple[str, str], bytes] = {}
         self._embedding = threading.Lock()
 
@@ -94,6 +107,10 @@ class Fitter:
         """Cache an answer's features before it is saved, so that no process has to compute them."""
         self.cache.put(self._space, {example.id: features.tobytes()})
 
+    def _read(self, jpeg: bytes) -> Image.Image:
+        picture = read_picture(jpeg)
+        return picture.convert("L").convert("RGB") if self._in_grey else picture
+
     def _seen_in_answers(self, task: Task) -> Array:
         """Return and save the boxes in a few answers' frames, as after importing a lesson file."""
         models = self.models
@@ -102,7 +119,7 @@ class Fitter:
         attention = Attention(Prompts(task.objects), explored=ATTENTION.explored_live)
         rows = [np.zeros(0, models.feature_type)]
         for done, (_, jpeg) in enumerate(self.store.with_jpegs(chosen), 1):
-            frame = Frame("", read_picture(jpeg))
+            frame = Frame("", self._read(jpeg))
             rows += [
                 d.features for d in Pipeline(models, models.detector).process(frame, attention)
             ]
@@ -155,7 +172,7 @@ class Fitter:
             for _, group in groupby(alike, lambda example: example.picture):
                 own = list(group)
                 with suppress(ForgottenError):
-                    picture = read_picture(self.store.jpeg(own[0]))
+                    picture = self._read(self.store.jpeg(own[0]))
                     if is_whole and not whole_frame:
                         picture, main = main_object(detector, picture)
                         found.append((picture, main.take([0] * len(own))))

@@ -11,9 +11,8 @@ from robot_tral.learning.centring import CENTRING, Centring
 from robot_tral.learning.points import CHUNK, Points, Vectors
 from robot_tral.perception.models import Models
 from robot_tral.perception.reid import ReidSpace
-from robot_tral.perception.texts import TaskTexts
+from robot_tral.perception.texts import CLIP_SCALE, TaskTexts
 
-CLIP_SCALE = 100  # CLIP's own, from a cosine to a logit.
 _TASK_ADVANTAGE = 5  # In logits: a task's object is likelier than any everyday name.
 _UNEMBEDDED = 0.8  # Cheap features alone overstate a resemblance. Chosen on the pool splits.
 
@@ -95,7 +94,7 @@ class PictureProjection(Projection):
 
 
 class BoxProjection(Projection):
-    sharpness = 2
+    sharpness = 2.7
 
     def __init__(self, models: Models, objects: tuple[str, ...], seen: Array) -> None:
         super().__init__(models, objects)

@@ -18,7 +18,7 @@ class StoppingSettings:
     sure: float = 0.9  # A candidate with this probability needs no question.
     likely: float = 0.5  # An untaught object with this probability is confirmed first.
     worth_confirming: float = 0.2  # An untaught object with this probability keeps it asking.
-    least_support: float = 0.3  # The kernel value with an example that a sure box needs too.
+    least_support: float = 0.2  # The kernel value with an example that a sure box needs too.
     recent_answers: int = 8  # That the change in probabilities is averaged over.
     settled_change: float = 0.015  # Below this mean change, answers no longer help.
 

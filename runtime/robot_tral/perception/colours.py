@@ -39,13 +39,18 @@ _WORDS = {
 }
 
 
+def is_grey(picture: Image.Image) -> bool:
+    """Return whether the picture has no colour, as from a night camera."""
+    red, green, blue = np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST), np.int16).T
+    return bool(max(abs(red - green).max(), abs(blue - green).max()) <= COLOUR.grey_levels)
+
+
 def colour_histograms(picture: Image.Image, boxes: Array) -> Array:
     """Return (n, BINS) unit vectors, whose squares are the share of each colour in the object.
 
-    They are zero for a picture without colour, such as a night camera's.
+    They are zero for a grey picture.
     """
-    thumbnail = np.asarray(picture.resize((64, 64), Image.Resampling.NEAREST))
-    if not len(boxes) or np.ptp(thumbnail, axis=2).max() <= COLOUR.grey_levels:
+    if not len(boxes) or is_grey(picture):
         return np.zeros((len(boxes), BINS), np.float32)
     size = (COLOUR.samples, COLOUR.samples)
     patches = (picture.resize(size, Image.Resampling.NEAREST, tuple(box)) for box in boxes)

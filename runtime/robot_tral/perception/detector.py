@@ -39,6 +39,9 @@ class Proposals(NamedTuple):
     def take(self, rows: Array | list[int]) -> "Proposals":
         return Proposals(*(each[rows] for each in self))
 
+    def joined(self, other: "Proposals") -> "Proposals":
+        return Proposals(*map(np.concatenate, zip(self, other, strict=True)))
+
 
 class Detector(Protocol):
     """Finds objects in a picture. Any thread may call it."""

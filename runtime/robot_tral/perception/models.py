@@ -2,33 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from robot_tral.arrays import Array
+from robot_tral.arrays import Array, unit
 from robot_tral.boxes import areas
 from robot_tral.engines.loader import Engines
 from robot_tral.perception.colours import colour_histograms
+from robot_tral.perception.crops import CROP, along_frame, around_box
 from robot_tral.perception.detector import Detector, Proposals, WholeFrameDetector
-from robot_tral.perception.embedder import REDUCING_GAP, Embedder, GraphEmbedder, to_pixels
+from robot_tral.perception.embedder import Embedder, GraphEmbedder, to_pixels
 from robot_tral.perception.features import concatenate, feature_type, proportions
 from robot_tral.perception.owlvit import OwlVit
-from robot_tral.perception.texts import Fetch, Texts
+from robot_tral.perception.texts import CLIP_SCALE, Fetch, Texts
 
-
-@dataclass(frozen=True)
-class CropSettings:
-    """How a box is cut out for the embedders. Chosen by judgement."""
-
-    margin: float = 1.1  # The crop's size over the box's, for a little context.
-    max_aspect: float = 1.5  # A thinner box is widened, since the crop is squashed to a square.
-    batch: int = 8  # Crops in one call. A larger batch gains little on a CPU.
-
-
-CROP = CropSettings()
 _REVISION = 2  # Raise this when features are computed differently, so that caches are rebuilt.
 
 
@@ -89,15 +79,18 @@ class Models:
         specs = {embedder.pixels for embedder in self.embedders.values()}
         for start in range(0, len(places), CROP.batch):
             batch = slice(start, start + CROP.batch)
-            crops = [
-                _crop(picture, box, side) if has_box else _as_square(picture, side)
+            groups = [
+                around_box(picture, box, side) if has_box else along_frame(picture, side)
                 for (picture, box), has_box in zip(
                     places[batch], features["has_box"][batch], strict=True
                 )
             ]
-            pixels = {spec: to_pixels(crops, spec, self.threads) for spec in specs}
-            for name, embedder in self.embedders.items():
-                features[name][batch] = embedder.embed(pixels[embedder.pixels])
+            pixels = {spec: to_pixels(list(chain(*groups)), spec, self.threads) for spec in specs}
+            vectors = {name: own.embed(pixels[own.pixels]) for name, own in self.embedders.items()}
+            if len(vectors["clip"]) > len(groups):
+                vectors = self._pooled(vectors, list(map(len, groups)))
+            for name, rows in vectors.items():
+                features[name][batch] = rows
         features["is_embedded"] = True
         return features
 
@@ -105,6 +98,13 @@ class Models:
         """Return a row of all features for each box that `detector` found in each picture."""
         cheap = concatenate([self.glance(detector, *pair) for pair in found])
         return self.embed(cheap, [(picture, box) for picture, each in found for box in each.boxes])
+
+    def _pooled(self, vectors: dict[str, Array], counts: list[int]) -> dict[str, Array]:
+        """Return a mean of each frame's squares, in favour of those that show a nameable object."""
+        logits = CLIP_SCALE * vectors["clip"] @ self.texts.clip_vocabulary.T
+        peaks = logits[:, self.texts.kinds == "object"].max(axis=1) - logits.mean(axis=1)
+        weights, starts = np.exp(peaks)[:, None], np.cumsum(counts) - counts
+        return {name: unit(np.add.reduceat(weights * own, starts)) for name, own in vectors.items()}
 
 
 @contextmanager
@@ -123,24 +123,3 @@ def bundle_models(engines: Engines, fetch: Fetch) -> Iterator[Models]:
     finally:
         for graph in (detector.graph, *embedders.values()):
             graph.release()
-
-
-def _crop(picture: Image.Image, box: Array, side: int) -> Image.Image:
-    """Return the whole object as a square. A centre crop would cut the ends off a spoon."""
-    centre = (box[:2] + box[2:]) / 2
-    size = (box[2:] - box[:2]) * CROP.margin
-    size = np.maximum(size, size.max() / CROP.max_aspect)
-    left, top = np.maximum(centre - size / 2, 0)
-    right, bottom = np.minimum(centre + size / 2, picture.size)
-    region = (left, top, right, bottom)
-    return picture.resize((side, side), Image.Resampling.BICUBIC, region, REDUCING_GAP)
-
-
-def _as_square(picture: Image.Image, side: int) -> Image.Image:
-    """Return all of a picture as a square: squashed as far as a crop may be, and then padded."""
-    if picture.width == picture.height:
-        return picture
-    fractions = np.minimum(np.array(picture.size) / max(picture.size) * CROP.max_aspect, 1)
-    width, height = np.ceil(side * fractions).astype(int).tolist()
-    squashed = picture.resize((width, height), Image.Resampling.BICUBIC, None, REDUCING_GAP)
-    return ImageOps.pad(squashed, (side, side), color="grey")

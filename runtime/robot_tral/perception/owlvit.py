@@ -1,7 +1,7 @@
 """OWL-ViT as a detector. Its outputs and their units do not leave this module."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from PIL import Image
@@ -13,11 +13,12 @@ from robot_tral.perception.detector import Prompts, Proposals
 from robot_tral.perception.embedder import ImageGraph, to_picture_boxes, to_pixels
 from robot_tral.perception.nms import without_duplicates
 from robot_tral.perception.texts import Texts
-from robot_tral.perception.windows import is_cut_off, windows, zoom_for
+from robot_tral.perception.windows import closer_looks, is_cut_off, windows, zoom_for
 from robot_tral.tasks.descriptions import detector_queries
 
 # Chosen on the pool splits, where these keep all but a few of the boxes that match a label.
 _LEAST_OBJECTNESS = -4.5
+_LEAST_HINT = -3.5  # The log-odds by name at which a small box gets a closer look.
 _MAX_RAW_BOXES = 300  # From each window, before NMS.
 _MAX_BOXES = 128  # For each window, after it.
 _SAME_BOX_SHARE = 0.9  # Of the best IoU with a given box.
@@ -43,15 +44,22 @@ class OwlVit:
     def detect(self, picture: Image.Image, prompts: Prompts) -> Proposals:
         regions = windows(picture.size, prompts.zoom)
         found = self._search(picture, regions)
+        queries = self._queries(prompts.names)
+        named = _best_log_odds(found.embeddings, found.state, queries)
+        hints = np.argsort(-named, kind="stable")[: (named > _LEAST_HINT).sum()]
+        if len(closer := closer_looks(found.boxes[hints], regions, picture.size)):
+            found = found.joined(self._search(picture, closer))
         # The names only rank the boxes, so an object's features never depend on the task.
         found = found.take(without_duplicates(found.boxes, found.objectness))
-        named = _best_log_odds(found.embeddings, found.state, self._queries(prompts.names))
+        named = _best_log_odds(found.embeddings, found.state, queries)
         order = np.argsort(-(found.objectness + named), kind="stable")
         return found.take(order[: _MAX_BOXES * len(regions)])
 
     def describe(self, picture: Image.Image, boxes: Array) -> Proposals:
         zoom = zoom_for(np.sqrt(areas(boxes).min()) / max(picture.size))
-        found = self._search(picture, windows(picture.size, zoom), -np.inf)
+        regions = windows(picture.size, zoom)
+        regions = np.vstack([regions, closer_looks(boxes, regions, picture.size)])
+        found = self._search(picture, regions, -np.inf)
         overlap = iou(boxes, found.boxes)
         # Several patches draw much the same box, and NMS keeps the one that is most like an object.
         is_close = overlap >= _SAME_BOX_SHARE * overlap.max(axis=1, keepdims=True)
@@ -77,15 +85,16 @@ class OwlVit:
     ) -> Proposals:
         """Return the boxes of all (n, 4) `regions` that are whole, and may be objects."""
         parts = []
-        for index, region in enumerate(regions):
-            found = self.propose(picture.crop(tuple(region)) if index else picture)
+        for region in regions:
+            is_whole = (region == (0, 0, *picture.size)).all()
+            found = self.propose(picture if is_whole else picture.crop(tuple(region.tolist())))
             boxes = found.boxes + np.tile(region[:2], 2)
             is_usable = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
             is_usable &= ~is_cut_off(boxes, region, picture.size)
             rows = np.flatnonzero(is_usable & (found.objectness > least_objectness))
             best = rows[np.argsort(-found.objectness[rows], kind="stable")]
             parts.append(found._replace(boxes=boxes).take(best[:_MAX_RAW_BOXES]))
-        return Proposals(*map(np.concatenate, zip(*parts, strict=True)))
+        return reduce(Proposals.joined, parts)
 
     def _embed_names(self, names: tuple[str, ...]) -> Array:
         groups = [detector_queries(name) for name in names]

@@ -11,6 +11,7 @@ from robot_tral.tasks.descriptions import descriptions
 from robot_tral.tasks.scope import kind_of
 from robot_tral.tasks.vocabulary import vocabulary
 
+CLIP_SCALE = 100  # CLIP's own, from a cosine to a logit.
 Fetch: TypeAlias = Callable[[str, Sequence[str], Callable[[list[str]], Sequence[bytes]]], bytes]
 """A cache: given a namespace, keys, and a function for the missing ones, it joins their values."""
 

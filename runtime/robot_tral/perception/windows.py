@@ -18,6 +18,9 @@ class WindowSettings:
     least_object: float = 1 / 28  # The share of a window that an object should span: near a patch.
     max_across: int = 4
     overlap: float = 0.16  # Of a window. A larger object is left to the whole frame.
+    closer_size: tuple[int, int] = (640, 480)  # Of a closer look. Chosen on the pool splits.
+    closer_gain: float = 2  # The magnification that makes such a look worth its time.
+    closer_looks: int = 2  # In one frame.
     cut_off: float = 0.005  # A box within this share of a window from an inner edge is cut off.
 
 
@@ -41,6 +44,20 @@ def windows(size: tuple[int, int], zoom: int) -> Array:
         spans.append([(start, start + span) for start in np.linspace(0, length - span, count)])
     tiles = [(x1, y1, x2, y2) for (x1, x2), (y1, y2) in product(*spans)] if across > 1 else []
     return np.round([(0, 0, *size), *tiles])
+
+
+def closer_looks(boxes: Array, searched: Array, size: tuple[int, int]) -> Array:
+    """Return (n, 4) regions around the first few `boxes` that the `searched` ones showed small."""
+    span = np.minimum(WINDOW.closer_size, size)
+    regions = np.zeros((0, 4))
+    if (searched[-1, 2:] - searched[-1, :2]).max() < WINDOW.closer_gain * span.max():
+        return regions
+    for box in boxes[(boxes[:, 2:] - boxes[:, :2] < span / 2).all(axis=1)]:
+        is_covered = (regions[:, :2] <= box[:2]) & (box[2:] <= regions[:, 2:])
+        if not is_covered.all(axis=1).any() and len(regions) < WINDOW.closer_looks:
+            corner = np.round((box[:2] + box[2:] - span) / 2).clip(0, size - span)
+            regions = np.vstack([regions, np.r_[corner, corner + span]])
+    return regions
 
 
 def is_cut_off(boxes: Array, window: Array, size: tuple[int, int]) -> Array:

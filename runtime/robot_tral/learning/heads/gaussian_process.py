@@ -11,7 +11,7 @@ from robot_tral.learning.heads.scene import SceneHead
 from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weights
 from robot_tral.learning.open_set import OpenSetLimit
 from robot_tral.learning.points import Points, weighted_sum
-from robot_tral.learning.projection import CLIP_SCALE
+from robot_tral.perception.texts import CLIP_SCALE
 
 
 @dataclass(frozen=True)

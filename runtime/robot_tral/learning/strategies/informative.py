@@ -16,7 +16,7 @@ class SelectionSettings:
     shortlist: int = 400  # The candidates that are scored. The cost is quadratic in this.
     answer_noise: float = 0.2  # An answer's variance, where the kernel's is 1.
     least_doubt: float = 0.05  # That even a sure candidate keeps.
-    unsupported_doubt: float = 0.15  # That a sure box keeps if it is like no example.
+    unsupported_doubt: float = 0.1  # That a sure box keeps if it is like no example.
     own_worth_power: tuple[float, float] = (0.5, 1)  # Beside what it teaches. For pictures, boxes.
     least_mass: float = 0.03  # Added to a class's summed probability, so an absent one stays quiet.
     novelty_power: float = 2  # How firmly the search for a first example avoids known objects.
