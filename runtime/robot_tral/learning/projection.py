@@ -32,11 +32,9 @@ class NameCues(NamedTuple):
 class NameSettings:
     """The weights are fitted on the pool splits, by benchmarks/fit_scene_head.py."""
 
-    with_crop: NameCues = NameCues(-1.37, 1.29, 0.58, -0.79, -0.47, 0.2)
-    without_crop: NameCues = NameCues(-1.35, 1.63, 0.62, -0.98, -0.53, 0.0)
-    misnamed: float = (
-        -7
-    )  # Plus objectness: the log-odds that an object is meant, whatever its looks.
+    with_crop: NameCues = NameCues(-1.4, 1.3, 0.59, -0.81, -0.48, 0.2)
+    without_crop: NameCues = NameCues(-1.37, 1.63, 0.64, -1, -0.54, 0)
+    misnamed: float = -7  # Plus objectness: the log-odds that it is meant, whatever its looks.
     nameless: float = -3  # The same for a name that mentions no everyday kind, such as "part 7".
 
 

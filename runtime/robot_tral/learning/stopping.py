@@ -18,6 +18,7 @@ class StoppingSettings:
     sure: float = 0.9  # A candidate with this probability needs no question.
     likely: float = 0.5  # An untaught object with this probability is confirmed first.
     worth_confirming: float = 0.2  # An untaught object with this probability keeps it asking.
+    box_worth_confirming: float = 0.04  # The same for a box, where names are far less sure.
     least_support: float = 0.2  # The kernel value with an example that a sure box needs too.
     recent_answers: int = 8  # That the change in probabilities is averaged over.
     settled_change: float = 0.015  # Below this mean change, answers no longer help.
@@ -40,7 +41,9 @@ class StoppingRule:
         # It may stop at any point, so each object that is in plain view is confirmed first.
         if (is_plain := situation.is_open & (as_untaught > STOPPING.likely)).any():
             return np.asarray(is_plain)
-        may_be_first = as_untaught > STOPPING.worth_confirming
+        has_box = situation.features["has_box"]
+        least = np.where(has_box, STOPPING.box_worth_confirming, STOPPING.worth_confirming)
+        may_be_first = as_untaught > least
         # Nothing but asking can find an object whose name means nothing to CLIP.
         may_be_first |= (is_untaught & situation.head.texts.is_unfamiliar).any()
         has_enough = len(self._changes) == STOPPING.recent_answers

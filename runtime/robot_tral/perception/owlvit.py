@@ -14,7 +14,7 @@ from robot_tral.perception.embedder import ImageGraph, to_picture_boxes, to_pixe
 from robot_tral.perception.nms import without_duplicates
 from robot_tral.perception.texts import Texts
 from robot_tral.perception.windows import closer_looks, is_cut_off, windows, zoom_for
-from robot_tral.tasks.descriptions import detector_queries
+from robot_tral.tasks.descriptions import packaged_queries
 
 # Chosen on the pool splits, where these keep all but a few of the boxes that match a label.
 _LEAST_OBJECTNESS = -4.5
@@ -97,7 +97,7 @@ class OwlVit:
         return reduce(Proposals.joined, parts)
 
     def _embed_names(self, names: tuple[str, ...]) -> Array:
-        groups = [detector_queries(name) for name in names]
+        groups = [packaged_queries(name) for name in names]
         return unit(self._texts.embed("detector", groups).mean(axis=1))
 
 

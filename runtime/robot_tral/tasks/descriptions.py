@@ -1,11 +1,14 @@
 """The sentences that stand for an object's name."""
 
+import re
+
 from robot_tral.tasks.names import spoken
 from robot_tral.tasks.scope import without_owner
 from robot_tral.tasks.vocabulary import vocabulary
 
 DESCRIPTION_COUNT = 15  # Sentences for each name, as in the paper.
 
+_PACKAGE = re.compile(r".*\b(bag|bottle|box|can|carton|jar|packet|tin|tub|tube) of ")
 _VIEWS = (
     "a close-up photo of {}.",
     "a photo of {} seen from the side.",
@@ -46,6 +49,13 @@ def detector_queries(name: str) -> list[str]:
     entry = vocabulary().look_up(name := without_owner(name))
     plain = entry.name if entry else spoken(name)
     return [plain, f"a photo of {_with_article(plain)}"]
+
+
+def packaged_queries(name: str) -> list[str]:
+    """Return four queries. A detector sees no milk, so two are its packaging, if it has any."""
+    plain, entry = detector_queries(name), vocabulary().look_up(without_owner(name))
+    packaged = [look for look in entry.looks if _PACKAGE.match(look)] if entry else []
+    return [*plain, *[*packaged, *plain][:2]]
 
 
 def _with_article(name: str) -> str:

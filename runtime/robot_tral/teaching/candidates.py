@@ -13,7 +13,7 @@ from robot_tral.arrays import Array
 from robot_tral.boxes import Box, normalised
 from robot_tral.imaging import to_jpeg
 from robot_tral.perception.features import Detection, concatenate
-from robot_tral.perception.nms import nested_pairs
+from robot_tral.perception.nms import clear_objects, nested_pairs
 from robot_tral.perception.reid import is_same_view, reid_margin
 from robot_tral.records import Example
 from robot_tral.sources.frame import Frame, Source
@@ -71,6 +71,8 @@ class Candidate:
     closed_by: str | None = None
     """The id of the answer or skip that settled it."""
     was_asked_again: bool = False
+    is_clear: bool = False
+    """Whether it has ever been plainly an object, and no part or group of others."""
     relevance: float = 1
     """The last probability that it is one of the task's objects."""
 
@@ -141,9 +143,14 @@ class CandidatePool:
         self._current_until = time.monotonic() + self._lifetime
         revision = self.revision
         in_view = [self._update(detection) for detection in detections]
+        boxes = np.reshape([detection.box for detection in detections], (-1, 4))
         if len(in_view) > 1 and min(c.detections for c in in_view) < POOL.steady_detections:
-            _note_nesting(in_view, np.array([detection.box for detection in detections]))
+            _note_nesting(in_view, boxes)
         has_news = revision != self.revision or any(each.is_new_view for each in detections)
+        if has_news:
+            objectness = np.array([each.features["objectness"][0] for each in detections])
+            for row in np.flatnonzero(clear_objects(boxes, objectness)):
+                in_view[row].is_clear = True
         if detections and (has_news or len(examples) != self._answers_checked):
             self._answers_checked = len(examples)
             self._close_known(in_view, detections, [each.id for each in examples], answered)

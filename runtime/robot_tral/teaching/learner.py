@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robot_tral.learning.askable import is_askable
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.stopping import StoppingRule
@@ -85,6 +86,10 @@ class ActiveLearner:
         options = self._options
         features = self._points.features
         is_open = np.array([candidate.is_open for candidate in self._pool.all], bool)
+        is_clear = np.array([candidate.is_clear for candidate in self._pool.all], bool)
+        nested = self._pool.nested_pairs()
+        nested = nested[is_open[nested[:, 1]]]
+        is_open &= is_askable(self.classifier, self.probabilities, is_clear, nested)
         state = (asked, options.max_questions, options.seed, self._points, self.classifier)
         situation = Situation(features, self.probabilities, is_open, *state)
         if self._stopping and is_open.any():

@@ -33,17 +33,17 @@ class Trust(NamedTuple):
 class SceneSettings:
     """Chosen on the pool splits. benchmarks/fit_scene_head.py fits the first three."""
 
-    everyday: Trust = Trust(-0.84, 1.02, 8.04, 3.97)  # For a kind that the vocabulary has.
-    described: Trust = Trust(-4.96, 0.54, 8.71, 13.2)  # For another kind, such as "blue can".
-    particular: Trust = Trust(-5.75, 0.59, 10.15, 12.95)
+    everyday: Trust = Trust(-0.92, 1, 9.57, 4.67)  # For a kind that the vocabulary has.
+    described: Trust = Trust(-4.86, 0.54, 10.73, 12.55)  # For another kind, such as "blue can".
+    particular: Trust = Trust(-5.67, 0.64, 12, 12.86)
     spread: Trust = Trust(0.4, 0.12, 1.2, 1)  # How far a class's own weights may stray from those.
     particular_name_cap: float = -1  # The most that words say for a particular object, in logits.
     noise: float = 0.04  # An answer's variance, where the kernel's is 1.
     name_discount: float = 0.5  # In logits, of the name's probability that answers correct.
     refusal_margin: float = 1.5  # In logits, added to what was expected of a refused look-alike.
     least_expected: float = -1.5  # In logits. A refusal counts as if this much was expected of it.
-    alike_name: float = -2  # A look-alike has these log-odds by name,
-    alike_resemblance: float = 0.25  # or this resemblance.
+    alike_name: float = -1  # A look-alike has these log-odds by name,
+    alike_resemblance: float = 0.35  # or this resemblance.
     answers_each: int = 128  # The most examples, and the most refusals, that a class is fitted to.
 
 
