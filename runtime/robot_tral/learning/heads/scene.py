@@ -1,6 +1,6 @@
 """The default head for boxes: each class weighs its name against resemblance to its examples.
 
-docs/method.md has the formulas.
+docs/scenes.md has the formulas.
 """
 
 from dataclasses import dataclass
@@ -44,6 +44,7 @@ class SceneSettings:
     least_expected: float = -1.5  # In logits. A refusal counts as if this much was expected of it.
     alike_name: float = -1  # A look-alike has these log-odds by name,
     alike_resemblance: float = 0.35  # or this resemblance.
+    new_view: float = 0.25  # The resemblance of a class's next view, until it has two examples.
     answers_each: int = 128  # The most examples, and the most refusals, that a class is fitted to.
 
 
@@ -179,8 +180,10 @@ class SceneHead(Classifier):
         if is_own.any():
             spread = np.r_[SCENE.spread[:3], np.full(len(parts), SCENE.spread.resemblance)]
             weights = fit_logistic(evidence[is_fair], is_own[is_fair], start, spread)
-        held_out = sigmoid(np.where(is_fair, evidence @ weights, by_name))
-        return ClassFit(rows, kernel_weights, held_out, weights)
+        reach = np.exp(self.project.sharpness * (SCENE.new_view - 1))
+        evidence[~is_fair, 3:] = SCENE.new_view
+        evidence[~is_fair, 2] += reach * residuals[~is_fair]
+        return ClassFit(rows, kernel_weights, sigmoid(evidence @ weights), weights)
 
 
 def _noisy_inverse(kernel: Array) -> Array:
