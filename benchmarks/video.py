@@ -23,6 +23,8 @@ RATE = 30
 SIZE = (640, 480)
 COMPARED_EVERY = 25
 SURE = 0.8
+PANS = 8
+PAN = np.linspace(0, 320, 300)  # Each frame's left edge: half a frame's width in ten seconds.
 
 
 def write(path, pictures):
@@ -45,11 +47,30 @@ def fixed_camera(data):
         yield from (frame.to_image().resize(SIZE) for frame in container.decode(video=0))
 
 
-def slow_pan(scene, frames=300):
-    """Half a frame's width in ten seconds."""
+def slow_pan(scene):
     wide, random = scene.resize((960, 720)), np.random.default_rng(0)
-    for left in np.linspace(0, 320, frames):
+    for left in PAN:
         yield with_noise(np.asarray(wide.resize(SIZE, box=(left, 120, left + 640, 600))), random)
+
+
+def steadiness(results):
+    """Counts how often each object of a pan has its usual name and track, from first to last."""
+    places, reports = np.zeros((0, 4)), []
+    for number, (objects, left) in enumerate(zip(results, PAN, strict=True)):
+        for found in objects:
+            box = np.add(found.box, (left, 0, left, 0))
+            overlaps = iou(box[None], places)[0]
+            if overlaps.max(initial=0) >= 0.5:
+                places[overlaps.argmax()] = box
+                reports[overlaps.argmax()].append((number, found.name, found.track))
+            else:
+                places = np.vstack([places, box])
+                reports.append([(number, found.name, found.track)])
+    return Counter(
+        usual=sum(max(Counter(each[1:] for each in own).values()) for own in reports),
+        reports=sum(map(len, reports)),
+        frames=sum(own[-1][0] - own[0][0] + 1 for own in reports),
+    )
 
 
 def matched(ours, theirs):
@@ -77,11 +98,12 @@ def compare(title, robot, video, names):
             tally.update(sure=len(sure), ours_sure=matched(ours, sure))
     print(
         f"{title}: {rate:.0f} frames a second, {rate * np.median(seconds):.0f}x. The same objects: "
-        f"{tally['ours'] / tally['all']:.0%} of {tally['all']}, and "
+        f"{tally['ours'] / max(tally['all'], 1):.0%} of {tally['all']}, and "
         f"{tally['ours_sure'] / max(tally['sure'], 1):.0%} of {tally['sure']} sure ones. "
-        f"Every model on the frame before: {tally['own'] / tally['all']:.0%}.",
+        f"Every model on the frame before: {tally['own'] / max(tally['all'], 1):.0%}.",
         flush=True,
     )
+    return results
 
 
 def live(robot):
@@ -112,9 +134,15 @@ def main(data):
     with tempfile.TemporaryDirectory() as folder, Robot(memory=folder) as robot:
         video = Path(folder, "video.mp4")
         compare("fixed camera", robot, write(video, islice(fixed_camera(data), 600)), ["bottle"])
-        for path in sorted(data.glob("one-home/test/*"))[:3]:
+        steady = Counter()
+        for path in sorted(data.glob("one-home/test/*"))[:PANS]:
             names = ["book", "bottle", "bowl", "chair", "cup", "potted plant", "sofa", "table"]
-            compare(f"pan over {path.name}", robot, write(video, slow_pan(Image.open(path))), names)
+            write(video, slow_pan(Image.open(path)))
+            steady += steadiness(compare(f"pan over {path.name}", robot, video, names))
+        print(
+            f"pans: {steady['usual'] / steady['reports']:.1%} of reports have their object's usual "
+            f"name and track, and {steady['usual'] / steady['frames']:.1%} of frames"
+        )
         live(robot)
 
 
