@@ -47,14 +47,14 @@ def test_a_new_name_joins_the_task_in_review_and_relabel(mistaken):
 
 
 def test_review_goes_on_when_its_answer_is_forgotten(robot, mistaken):
-    review = robot.review(top=3)
+    answers, review = robot.contents().answers, robot.review(top=3)
     next(questions := iter(review))
     with Memory() as memory:
         memory.forget(mistaken)
         memory.forget(review.doubts[1].example.id)
         assert review.answer("bowl").example is None
         assert next(questions).number == 3
-        assert len(memory.examples()) == 18
+        assert len(memory.examples()) == answers - 2
 
 
 def test_json_has_synonyms_follow_ups_and_answers_that_name_their_question(models, crops):

@@ -22,7 +22,7 @@ from robot_tral.perception.embedder import to_pixels
 from robot_tral_export import clip, convert, samples
 from robot_tral_export.int8 import quantise_patches, quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
-from support import BREAKFAST, events, linked_copy, refusal, robot_tral, wait_until
+from support import BREAKFAST, events, name_at, linked_copy, refusal, robot_tral, wait_until
 from teacher import ROBOT_TRAL
 
 TINY_TEXT = {"context_length": 16, "vocab_size": 49408, "width": 64, "heads": 2, "layers": 1}
@@ -157,7 +157,7 @@ def test_a_local_checkpoint(copy, tmp_path, vision, table):
     result = robot_tral_export.export(copy, str(checkpoint))
     assert result.manifest.models["clip"].source == str(checkpoint)
     (found,) = events("find", *BREAKFAST, "--models", copy, "--source", table, "--all")
-    assert len(found["objects"]) == 5
+    assert {name_at(each["box"]) for each in found["objects"]} >= set(BREAKFAST)
 
 
 def test_a_checkpoint_file_needs_its_architecture(original, tmp_path):

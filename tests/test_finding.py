@@ -58,9 +58,13 @@ def test_teaching_and_finding_on_one_feed_share_the_detector(robot, demo, detect
         feed.push(demo[0])
         (found,) = next(results).objects
         feed.push(demo[0])
+        assert next(questions := iter(teaching)).box == found.box
+        before = len(detections)
+        feed.push(demo[0].rotate(180))
         feed.close()  # So that the last frame is taken however long the test has waited.
-        assert [question.box for question in teaching] == [found.box]
-    assert len(detections) == 1
+        assert list(results)
+        assert list(questions) == []
+    assert len(detections) == before + 1
 
 
 def test_a_feed_gives_the_newest_frame_and_counts_the_rest():

@@ -290,12 +290,13 @@ def test_review_finds_and_corrects_the_wrong_answer(robot, crops):
     for question in teaching:
         path = Path(question.frame)
         teaching.answer("milk" if path == crops / "bowl/1.png" else path.parent.name)
+    taught = classes()
     listed = events("memory", "review", "--list")
     assert (len(listed), listed[0]["frame"]) == (4, str(crops / "bowl/1.png"))
     output = robot_tral("memory", "review", "--top", 3, typed="spono\n\nu\ny\n\nq\n").stdout
     assert 'You said "milk". I think: bowl.' in output
     assert "Saved: spoon." in output
     assert "Back to: milk." in output
-    assert classes() == dict.fromkeys(BOXES, 4)
+    assert classes() == taught | {"bowl": taught["bowl"] + 1, "milk": taught["milk"] - 1}
     asked = events("memory", "review", "--top", 1, typed="s\n")[0]["example"]["id"]
     assert asked not in [doubt["id"] for doubt in listed[:2]]

@@ -26,7 +26,7 @@ def test_one_home(models, data, memory):
     assert scenes(data / "one-home", objects, memory)["ap50"] >= 0.55
 
 
-def test_no_object_on_the_tables_is_asked_about_twice(models, data):
+def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(models, data):
     boxes, asked = read_boxes(data / "tabletop/pool.json"), Counter()
 
     def answer(question):
@@ -37,7 +37,8 @@ def test_no_object_on_the_tables_is_asked_about_twice(models, data):
     objects = ("--objects", "mug,banana,cracker box,mustard bottle")
     teach(answer, "--task", "tidy", *objects, "--source", data / "tabletop/pool", "--budget", 100)
     del asked["x"]
-    assert set(asked.values()) == {1}
+    assert {name for name in asked if asked[name] > 1} <= set(objects[1].split(","))
+    assert max(asked.values()) <= 2, asked
     assert len(asked) >= 10
 
 

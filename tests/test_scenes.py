@@ -147,11 +147,14 @@ def test_what_was_taught_in_colour_is_found_by_a_night_camera(robot, demo):
 
 
 def test_names_and_tracks_hold_through_a_pan(robot, demo, tmp_path):
+    teaching = robot.teach("t", objects=BREAKFAST, source=demo[0])
+    for question in teaching:
+        teaching.answer(name_at(question.box) or "x")
     random = np.random.default_rng(0)
     wide = np.asarray(demo[0].resize((700, 525)))
     frames = [wide[20:500, x : x + 640] + random.normal(0, 3, (480, 640, 1)) for x in range(60)]
     pictures = [Image.fromarray(each.clip(0, 255).astype(np.uint8)) for each in frames]
     results = robot.find(*BREAKFAST, source=write_video(tmp_path / "pan.mp4", pictures))
     reports = Counter((each.name, each.track) for result in results for each in result.objects)
-    assert len(reports) >= 3
+    assert len(reports) == len(BREAKFAST)
     assert min(reports.values()) >= 0.9 * len(frames)

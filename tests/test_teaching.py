@@ -49,12 +49,13 @@ def test_each_object_is_asked_about_once_and_then_found(robot, table):
 
 
 def test_a_moving_view_is_followed(robot, monkeypatch):
-    embedded, extract = [], Models.extract
+    embedded, embed = [], Models.embed
     monkeypatch.setattr(
-        Models, "extract", lambda *args: embedded.append(len(rows := extract(*args))) or rows
+        Models, "embed", lambda *args: embedded.append(len(rows := embed(*args))) or rows
     )
-    assert len(teach(robot, lambda _: "s", source="demo")) == 8
-    assert sum(embedded) < 0.6 * 7 * len(embedded)
+    asked = teach(robot, lambda _: "s", source="demo")
+    assert len(asked) <= 8 + len(BREAKFAST)  # Each object once, and a long shot for each name.
+    assert np.mean(embedded[1:]) < 0.8 * embedded[0]
 
 
 def test_the_next_day_goes_on_where_it_stopped(models, table, demo):
@@ -131,7 +132,7 @@ def test_a_class_serves_every_task_but_not_needed_holds_for_one(robot, table):
     lines = {"apple": "x part 7", "bowl": "x"}
     teach(robot, lambda q: lines.get(name_at(q.box), "s"), task="one", objects="milk", source=table)
     asked = teach(robot, lambda _: "s", task="two", objects="part 7, bowl", source=table)
-    assert {name_at(question.box) for question in asked} == set(BOXES) - {"apple"}
+    assert {name_at(question.box) for question in asked} - {None} == set(BOXES) - {"apple"}
     (result,) = robot.find(source=table)
     assert {name_at(found.box): found.name for found in result.objects} == {
         "apple": "part 7",

@@ -51,7 +51,7 @@ def reports(classifier: Classifier, scenes: Sequence[Recorded]) -> Decisions:
     probabilities = classifier.predict_for_report(classifier.project(concatenate(rows)))
     ends = np.cumsum([len(scene.detections) for scene in scenes])
     decided = (
-        decide(classifier, np.reshape([d.box for d in scene.detections], (-1, 4)), own)
+        decide(classifier, scene.detections, own)
         for scene, own in zip(scenes, np.split(probabilities, ends[:-1]), strict=True)
     )
     return Decisions(*map(np.concatenate, zip(*decided, strict=True)))
@@ -60,6 +60,7 @@ def reports(classifier: Classifier, scenes: Sequence[Recorded]) -> Decisions:
 def _score_scenes(scenes: Sequence[Recorded], teacher: SimulatedTeacher, said: Decisions) -> Scores:
     boxes = [(scene.item.name, each.box) for scene in scenes for each in scene.detections]
     order = np.argsort(-said.confidence, kind="stable")
+    order = order[said.is_listed[order]]
     is_right = np.zeros(len(boxes), bool)
     precisions = []
     total = 0
@@ -80,6 +81,6 @@ def _score_scenes(scenes: Sequence[Recorded], teacher: SimulatedTeacher, said: D
         "ap50": float(np.mean(precisions)),
         "precision": float(hits.mean()) if len(hits) else 1,
         "recall": float(hits.sum() / total),
-        "calibration_error": metrics.calibration_error(said.confidence, is_right),
+        "calibration_error": metrics.calibration_error(said.confidence[order], is_right[order]),
         "report_calibration_error": metrics.calibration_error(stated, hits),
     }

@@ -1,12 +1,15 @@
 """From each box's probabilities to what is reported of a frame."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.learning.classifier import Classifier
-from robot_tral.perception.nms import nested_pairs, suppress_nested
+from robot_tral.perception.attention import ATTENTION
+from robot_tral.perception.features import Detection
+from robot_tral.perception.nms import clear_objects, nested_pairs, suppress_nested
 
 _KEPT_CONFIDENCE = 0.75  # The share of the least confidence that keeps a name which a track has.
 
@@ -18,11 +21,13 @@ class Decisions(NamedTuple):
     """The number of the task's object that it would be reported as."""
     confidence: Array
     is_accepted: Array
+    is_listed: Array
+    """Whether `find --all` has it: it is a clear object, or could be one of the task's."""
 
 
 def decide(
     classifier: Classifier,
-    boxes: Array,
+    detections: Sequence[Detection],
     probabilities: Array,
     is_asked_for: Array | None = None,
     named_before: Array | None = None,
@@ -32,6 +37,7 @@ def decide(
     `is_asked_for` marks the (objects,) that were named in the search. `named_before` is the (n,)
     object that each box's track was last accepted as, or -1.
     """
+    boxes = np.reshape([each.box for each in detections], (-1, 4))
     within = classifier.labeller.within
     # The probability of "mug" includes that of "Sam's mug".
     totals = np.column_stack([probabilities[:, :-1] @ within, probabilities[:, -1]])
@@ -48,4 +54,7 @@ def decide(
     wanted = np.ones(len(within), bool) if is_asked_for is None else is_asked_for
     fits = is_accepted & wanted & within[:, best].T
     best = np.where(fits.any(axis=1), (fits * (within.sum(axis=1) + settled)).argmax(axis=1), best)
-    return Decisions(best, settled[rows, best], is_accepted[rows, best])
+    objectness = np.array([each.features["objectness"][0] for each in detections])
+    is_listed = (settled[rows, best] > ATTENTION.kept) | clear_objects(boxes, objectness)
+    is_listed |= classifier.task.whole_frame
+    return Decisions(best, settled[rows, best], is_accepted[rows, best], is_listed)

@@ -139,18 +139,18 @@ class Finder:
         beliefs = [self._beliefs[detection.track] for detection in detections]
         decisions = decide(
             fitted.classifier,
-            np.reshape([detection.box for detection in detections], (-1, 4)),
+            detections,
             np.reshape([belief.probabilities for belief in beliefs], (-1, len(names) + 1)),
             fitted.is_asked_for,
             np.array([belief.named for belief in beliefs]),
         )
         objects = []
         each = zip(detections, beliefs, *(part.tolist() for part in decisions), strict=True)
-        for detection, belief, column, confidence, is_accepted in each:
+        for detection, belief, column, confidence, is_accepted, is_listed in each:
             best = names[column]
             belief.named = column if is_accepted else -1
             is_wanted = fitted.is_wanted(best, dict(zip(FEATURE_KINDS, belief.words, strict=True)))
-            if is_wanted if is_accepted else fitted.search.include_rejected:
+            if is_wanted if is_accepted else is_listed and fitted.search.include_rejected:
                 position = None
                 if frame.depth:
                     size = frame.size[::-1] if frame.rotation % 180 else frame.size

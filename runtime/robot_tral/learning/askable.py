@@ -21,10 +21,12 @@ class AskableSettings:
 ASKABLE = AskableSettings()
 
 
-def is_askable(head: Classifier, probabilities: Array, is_clear: Array, nested: Array) -> Array:
+def is_askable(
+    head: Classifier, probabilities: Array, is_clear: Array, is_skipped: Array, nested: Array
+) -> Array:
     """Return (n,) booleans: clear objects, likely boxes, and one long shot for each untaught class.
 
-    `nested` holds (pairs, 2) rows, of which the second is open. A part waits for its whole.
+    `nested` holds (pairs, 2) rows, of which the second has no answer. A part waits for its whole.
     """
     if head.task.whole_frame:
         return np.ones(len(probabilities), bool)
@@ -32,6 +34,7 @@ def is_askable(head: Classifier, probabilities: Array, is_clear: Array, nested: 
     missed = head.known.by_name[was_unclear & head.allowed[:, -1] & head.is_from_this_task]
     has_shot = ~head.is_taught
     has_shot[missed.argmax(axis=1)] = False
+    has_shot[probabilities[is_skipped, :-1].argmax(axis=1)] = False
     is_long_shot = (probabilities[:, :-1][:, has_shot] > ASKABLE.long_shot).any(axis=1)
     is_worthy = is_long_shot | (1 - probabilities[:, -1] > ASKABLE.likely)
     parts, wholes = nested[is_clear[nested[:, 1]]].T

@@ -1,4 +1,4 @@
-"""Turn features into points, and compare them. docs/method.md has the formulas."""
+"""Turn features into points, and compare them. docs/method.md and scenes.md have the formulas."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

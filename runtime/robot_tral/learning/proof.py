@@ -45,9 +45,8 @@ def prove(classifier: Classifier) -> Proof:
     is_reported = held_out > classifier.least_confidence
     recalled = held_out.sum(axis=0, where=is_own)
     is_found = recalled > PROOF.least_recall * is_own.sum(axis=0)
-    is_precise = (is_reported & is_own).sum(axis=0) >= PROOF.least_precision * is_reported.sum(
-        axis=0
-    )
+    hits = (is_reported & is_own).sum(axis=0)
+    is_precise = hits >= PROOF.least_precision * is_reported.sum(axis=0)
     particular = np.flatnonzero(classifier.labeller.is_particular & classifier.is_taught)
     is_alike = classifier.look_alikes(classifier.known) if len(particular) else is_own
     for column in particular:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_tral.arrays import Array
+from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.proof import prove
 from robot_tral.learning.strategies import Situation
 
@@ -27,6 +28,11 @@ class StoppingSettings:
 STOPPING = StoppingSettings()
 
 
+def worth_confirming(head: Classifier) -> float:
+    """Return the probability of an untaught object that is worth a question."""
+    return STOPPING.worth_confirming if head.task.whole_frame else STOPPING.box_worth_confirming
+
+
 class StoppingRule:
     def __init__(self) -> None:
         self._before: Array | None = None
@@ -41,16 +47,13 @@ class StoppingRule:
         # It may stop at any point, so each object that is in plain view is confirmed first.
         if (is_plain := situation.is_open & (as_untaught > STOPPING.likely)).any():
             return np.asarray(is_plain)
-        has_box = situation.features["has_box"]
-        least = np.where(has_box, STOPPING.box_worth_confirming, STOPPING.worth_confirming)
-        may_be_first = as_untaught > least
+        may_be_first = as_untaught > worth_confirming(situation.head)
         # Nothing but asking can find an object whose name means nothing to CLIP.
         may_be_first |= (is_untaught & situation.head.texts.is_unfamiliar).any()
         has_enough = len(self._changes) == STOPPING.recent_answers
         has_settled = has_enough and np.mean(self._changes) < STOPPING.settled_change
-        is_doubtful = (situation.probabilities.max(axis=1) < STOPPING.sure) | _is_unsupported(
-            situation
-        )
+        is_doubtful = situation.probabilities.max(axis=1) < STOPPING.sure
+        is_doubtful |= _is_unsupported(situation)
         is_useful = may_be_first | _would_prove(situation) | (is_doubtful & (not has_settled))
         return np.asarray(situation.is_open & is_useful)
 
@@ -79,9 +82,8 @@ def _would_prove(situation: Situation) -> Array:
     head = situation.head
     proof = prove(head)
     is_useful = (situation.probabilities[:, :-1] > STOPPING.worth_confirming) & ~proof.is_complete
-    if (
-        is_lonely := head.labeller.is_particular & head.is_taught & ~proof.refuses_look_alikes
-    ).any():
+    is_lonely = head.labeller.is_particular & head.is_taught & ~proof.refuses_look_alikes
+    if is_lonely.any():
         is_unsure = situation.probabilities[:, :-1] < STOPPING.sure
         is_useful |= head.look_alikes(situation.points) & is_unsure & is_lonely
     return np.asarray((is_useful & head.is_taught).any(axis=1))

@@ -87,9 +87,11 @@ class ActiveLearner:
         features = self._points.features
         is_open = np.array([candidate.is_open for candidate in self._pool.all], bool)
         is_clear = np.array([candidate.is_clear for candidate in self._pool.all], bool)
+        answers = {None, *(example.id for example in self.classifier.examples)}
+        is_skipped = np.array([each.closed_by not in answers for each in self._pool.all], bool)
         nested = self._pool.nested_pairs()
-        nested = nested[is_open[nested[:, 1]]]
-        is_open &= is_askable(self.classifier, self.probabilities, is_clear, nested)
+        nested = nested[(is_open | is_skipped)[nested[:, 1]]]
+        is_open &= is_askable(self.classifier, self.probabilities, is_clear, is_skipped, nested)
         state = (asked, options.max_questions, options.seed, self._points, self.classifier)
         situation = Situation(features, self.probabilities, is_open, *state)
         if self._stopping and is_open.any():

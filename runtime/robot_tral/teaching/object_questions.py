@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.learning.classifier import best_guess
 from robot_tral.memory.store import digest
 from robot_tral.perception.features import Detection
+from robot_tral.perception.nms import nested_pairs
 from robot_tral.perception.reid import reid_margin
 from robot_tral.progress import Progress
 from robot_tral.questions.context import Reference, utility
@@ -90,7 +92,9 @@ class ObjectQuestions:
             e.id in self._shown and not find_name(name, [e.name or ""]) for e in classifier.examples
         ]
         taken = classifier.known.features[np.array(is_taken, bool)]
-        free = [d for d in detections if not (reid_margin(d.features, taken) > 0).any()]
+        is_shown = np.array([(reid_margin(d.features, taken) > 0).any() for d in detections], bool)
+        is_part = nested_pairs(np.reshape([d.box for d in detections], (-1, 4))) @ is_shown
+        free = compress(detections, ~(is_shown | is_part))
         held = self._recent.held_up(frame, [d for d in free if d.track in pool.by_track])
         if held is None:
             raise AnswerError(

@@ -6,7 +6,7 @@ from functools import partial
 from robot_tral.arrays import Array
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.proof import prove
-from robot_tral.learning.stopping import STOPPING
+from robot_tral.learning.stopping import worth_confirming
 from robot_tral.perception.features import concatenate
 from robot_tral.perception.reid import is_same_view, reid_margin
 from robot_tral.teaching.candidates import Candidate, CandidatePool
@@ -36,7 +36,7 @@ class SecondLook:
             if not is_untaught.any() or is_same_view(view, answered).any():
                 return False
             now, then = zero_shot.predict(zero_shot.project(concatenate([view, answered[[row]]])))
-            return bool((now - then)[:-1][is_untaught].max() > STOPPING.worth_confirming)
+            return bool((now - then)[:-1][is_untaught].max() > worth_confirming(classifier))
 
         def is_new_side(view: Array) -> bool:
             return bool((reid_margin(view, answered) < 0).all())

@@ -68,16 +68,7 @@ class SceneHead(Classifier):
     project: BoxProjection
 
     def predict(self, points: Points) -> Array:
-        logits = np.einsum("noe,oe->no", self.evidence(points), self._trust).astype(float)
-        colours = np.ascontiguousarray(points.features["colours"])
-        for column, (name, fit) in enumerate(zip(self.task.objects, self.fits, strict=True)):
-            own = self.known.features["colours"][fit.rows[self.is_member[fit.rows, column]]]
-            ceiling = colour_ceiling(name, self.labeller.is_particular[column], own, colours)
-            logits[:, column] = -np.logaddexp(-logits[:, column], -ceiling)
-        # "Sam's mug" does not compete with "mug": it takes its own share of it.
-        narrower, wider = np.nonzero(self.labeller.within & ~np.eye(logits.shape[1], dtype=bool))
-        np.add.at(logits.T, narrower, np.logaddexp(logits.T[wider], 0))
-        return softmax(np.column_stack([logits, np.zeros(len(logits))]))
+        return self._probabilities(points, self.evidence(points))
 
     def evidence(self, points: Points) -> Array:
         """Return the (n, objects, 4) evidence that `Trust` lists."""
@@ -108,11 +99,26 @@ class SceneHead(Classifier):
         smallest = min((np.median(sizes[own]) for own in self.is_member.T if own.any()), default=1)
         return Attention(Prompts(self.task.objects, zoom_for(smallest)), (self._judge,))
 
+    def _probabilities(self, points: Points, evidence: Array) -> Array:
+        logits = np.einsum("noe,oe->no", evidence, self._trust).astype(float)
+        colours = np.ascontiguousarray(points.features["colours"])
+        for column, (name, fit) in enumerate(zip(self.task.objects, self.fits, strict=True)):
+            own = self.known.features["colours"][fit.rows[self.is_member[fit.rows, column]]]
+            ceiling = colour_ceiling(name, self.labeller.is_particular[column], own, colours)
+            logits[:, column] = -np.logaddexp(-logits[:, column], -ceiling)
+        # "Sam's mug" does not compete with "mug": it takes its own share of it.
+        narrower, wider = np.nonzero(self.labeller.within & ~np.eye(logits.shape[1], dtype=bool))
+        np.add.at(logits.T, narrower, np.logaddexp(logits.T[wider], 0))
+        return softmax(np.column_stack([logits, np.zeros(len(logits))]))
+
     def _resemblance(self, points: Points) -> Array:
         return self.project.similarity(points.joint.dot(self._means), points.has, self._means_have)
 
     def _judge(self, features: Array) -> Array:
-        return np.asarray(self.predict(self.project(features))[:, :-1].max(axis=1))
+        evidence = self.evidence(points := self.project(features))
+        # Cheap features may not tell an example from its refused look-alike, so both are embedded.
+        evidence[:, self.is_taught, 2] = np.maximum(evidence[:, self.is_taught, 2], 0)
+        return np.asarray(self._probabilities(points, evidence)[:, :-1].max(axis=1))
 
     def _fit(self) -> None:
         known, space = self.known, self.project.space
