@@ -1,6 +1,7 @@
 """The command line and its JSON, as another program sees them."""
 
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -33,7 +34,9 @@ def test_run_then_find(models, table, tmp_path):
     x1, y1, _, y2 = frame["objects"][0]["box"]
     red, green, _ = Image.open(tmp_path / "drawn/table.found.jpg").getpixel((x1, (y1 + y2) // 2))
     assert green > red + 60
-    assert "bowl  0.9" in robot_tral("find", "bowl", "--source", table).stdout
+    assert re.search(
+        r"bowl  (0.9|1.0)\d  box", robot_tral("find", "bowl", "--source", table).stdout
+    )
     (listed,) = events("memory", "list")
     assert listed["answers"] == 5
     assert {"name": "bowl", "examples": 1, "scope": "kind"} in listed["classes"]

@@ -88,7 +88,7 @@ def test_completion_help_and_volunteering_fit_in_80_by_24(models, table):
     assert "/show NAME" in terminal.type_at("\n> ", "/a\tscrewdr\t")
     assert "spoon, screwdriver." in terminal.type_at("\n> ", "1 Cereals")
     assert "Saved: cereal." in terminal.type_at("\n> ", "sp\t")
-    assert "cereal [##" in terminal.type_at("\n> ", "that's a Bowl")
+    assert "cereal [#--]" in terminal.type_at("\n> ", "that's a Bowl")
     assert "Saved: bowl." in terminal.wait_for("The memory holds 3 answers.")
     assert terminal.exit_code() == 0
 

@@ -22,7 +22,7 @@ from robot_tral.perception.embedder import to_pixels
 from robot_tral_export import clip, convert, samples
 from robot_tral_export.int8 import quantise_patches, quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
-from support import BREAKFAST, events, name_at, linked_copy, refusal, robot_tral, wait_until
+from support import BREAKFAST, events, linked_copy, name_at, refusal, robot_tral, wait_until
 from teacher import ROBOT_TRAL
 
 TINY_TEXT = {"context_length": 16, "vocab_size": 49408, "width": 64, "heads": 2, "layers": 1}

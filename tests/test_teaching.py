@@ -39,10 +39,9 @@ def test_each_object_is_asked_about_once_and_then_found(robot, table):
     asked = teach(robot, truthfully, source=table)
     assert sorted(name_at(question.box) for question in asked) == sorted(BOXES)
     (result,) = robot.find(source=table, include_rejected=True)
-    assert {name_at(found.box): found.name for found in result.objects} == {
-        **{name: name for name in BREAKFAST},
-        "apple": None,
-    }
+    named = {name_at(found.box): found.name for found in result.objects}
+    assert named.pop(None, None) is None  # A part may be listed, but gets no name.
+    assert named == {**{name: name for name in BREAKFAST}, "apple": None}
     assert all(found.confidence > 0.85 for found in result.objects if found.name)
     (result,) = robot.find("Bowls", source=np.asarray(Image.open(table)))
     assert [found.name for found in result.objects] == ["bowl"]

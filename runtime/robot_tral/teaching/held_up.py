@@ -14,6 +14,7 @@ from robot_tral.arrays import Array, sigmoid
 from robot_tral.boxes import iou, normalised
 from robot_tral.perception.features import Detection
 from robot_tral.perception.motion import Thumbnail, shrink
+from robot_tral.perception.nms import NMS
 from robot_tral.perception.reid import reid_margin
 from robot_tral.sources.frame import Frame
 
@@ -71,7 +72,8 @@ class RecentFrames:
             clarity = float(sigmoid(detection.features["objectness"])[0])
             return fraction * clarity * centrality**2 * math.sqrt((x2 - x1) * (y2 - y1))
 
-        return max(filter(prominence, detections), key=prominence, default=None)
+        plain = (each for each in detections if each.features["objectness"] > NMS.clear_objectness)
+        return max(filter(prominence, plain), key=prominence, default=None)
 
 
 def _new_pixels(before: Image.Image, now: Image.Image) -> tuple[Array, Array]:
