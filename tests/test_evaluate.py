@@ -65,11 +65,15 @@ def test_table_csv_and_plot(models, folders, tmp_path):
     assert events("memory", "list")[0]["answers"] == 0
 
 
-def test_coco_boxes(models, coco):
-    (output,) = events(
-        "evaluate", coco, "--test", coco, "--objects", "bowl,cereal", "--budgets", 5, "--seeds", 1
-    )
-    assert {r["mean"] for r in output["results"] if r["metric"] == "ap50"} == {1.0}
+def test_coco_boxes_and_false_alarms(models, coco, demo, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    demo[0].point(lambda level: level * 0.9).save(elsewhere / "bowl and spoon.png")
+    demo[0].crop((480, 100, 640, 300)).save(elsewhere / "apple.png")
+    options = (coco, "--test", coco, "--objects", "bowl,spoon", "--budgets", 5, "--seeds", 1)
+    (output,) = events("evaluate", *options, "--elsewhere", elsewhere)
+    means = {(r["metric"], r["mean"]) for r in output["results"] if r["strategy"] == "default"}
+    assert {("ap50", 1), ("precision", 1), ("recall", 1), ("false_alarms", 2 / 2)} <= means
+    assert "is no folder" in refusal("evaluate", *options, "--elsewhere", tmp_path / "none")
 
 
 def test_a_second_run_is_the_same_and_runs_no_model(models, folders, monkeypatch):

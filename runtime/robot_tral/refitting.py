@@ -77,7 +77,7 @@ class DayAndNight:
             return self.by_day
         answered = self.by_day.ready().classifier
         is_coloured = answered.known.features["colours"].any(axis=1)
-        if answered.task.whole_frame or 2 * is_coloured.sum() <= len(is_coloured):
+        if answered.task.whole_frame or 2 * is_coloured.sum() <= is_coloured.size:
             return self.by_day
         by_night = self._by_night()
         return by_night.result() if may_wait or by_night.done() else self.by_day
