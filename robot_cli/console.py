@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from robot_cli.output import count, say, scope_in_words
 from robot_cli.pictures import Screen
-from robot_cli.prompt import complete_with, has_typed_a_line, read_line
+from robot_cli.prompt import OutdatedError, complete_with, has_typed_a_line, read_line
 from robot_tral import AnswerError, Outcome, Question, Reply, Review, Task, TaskError, Teaching
 from robot_tral.questions.answers import parse_answer
 from robot_tral.records import ClassScope, Scope
@@ -16,9 +16,12 @@ from robot_tral.tasks.scope import particular_among
 from robot_tral.teaching.commands import FollowUp, SetScope, parse_line
 from robot_tral.teaching.conversation import Conversation
 
-_KEYS = "[y] yes  [name] correct me  [x] not needed  [s] skip  [q] done  [?] more"
-_WORD_KEYS = "[word] in your own words  [s] skip  [u] undo  [q] done  [?] more"
-_REVIEW_KEYS = "[Enter] I was right  [y] your guess  [name]  [x] not needed  [b] [s] [u] [q]"
+_KEYS = (
+    "[y] yes  [name] correct me  [x] not needed  [b] bad box",
+    "[s] skip  [u] undo  [p] whole picture  [q] done  [?] more",
+)
+_WORD_KEYS = ("[word] in your own words", _KEYS[1])
+_REVIEW_KEYS = "[Enter] I was right  [y] your guess [name] [x] not needed [b] [s] [u] [p] [q]"
 _ANSWERS = """\
 y           my guess is right           n        it is wrong
 NAME        it is this (Tab completes)  +NAME    it is this, and it is needed
@@ -28,6 +31,7 @@ s           skip                        u, q     undo the last answer; done
 _REVIEW_HELP = "Enter       your earlier answer was right"
 _COMMANDS = """\
 #3 NAME     name object 3 in the picture; also #3 x and #3 b
+@x,y NAME   name the object at that pixel; also @x1,y1,x2,y2 NAME. p has rulers
 /show NAME  learn the object that you are holding up to the camera
 /add NAME   the task needs this too     /drop NAME  it no longer does
 /amend LINE replace the answer just given
@@ -60,7 +64,9 @@ def agree_on_objects(
             if isinstance(command, SetScope) and command.scope:
                 chosen[spelling_key(required_name(objects, command.name))] = command.scope
             elif word not in ("?", "help"):
-                objects = edited_objects(objects, line)
+                objects, faults = edited_objects(objects, line)
+                for fault in faults:
+                    _say_wrapped(fault)
         except (TaskError, AnswerError) as error:
             _say_wrapped(str(error))
 
@@ -76,8 +82,11 @@ def say_particular(names: Sequence[str]) -> None:
 class Console:
     """Shows questions and passes lines on. What a line means is the session's business."""
 
-    def __init__(self, conversation: Conversation, screen: Screen) -> None:
+    def __init__(self, conversation: Conversation, screen: Screen, link: str | None = None) -> None:
+        """`link` leads to the page, if one shares the conversation."""
         self._conversation = conversation
+        self._link = link
+        self._shown: Question | None = None
         self._screen = screen
         self._is_review = isinstance(conversation, Review)
         conversation.while_waiting = lambda: (
@@ -87,30 +96,46 @@ class Console:
 
     def converse(self) -> None:
         for _ in self._conversation:
-            shown = None
             while (question := self._conversation.question) and not self._conversation.was_stopped:
-                if question is not shown:
-                    self._show(shown := question)
-                self._take(read_line("> "))
+                if question is not self._shown:
+                    self._show(question)
+                try:
+                    self._take(read_line("> ", self._is_outdated if self._link else None), question)
+                except OutdatedError:
+                    say()
+                    say("That was settled on the page.")
+
+    def _is_outdated(self) -> bool:
+        return self._conversation.question is not self._shown
 
     def _show(self, question: Question) -> None:
+        self._shown = question
         say()
         self._screen.show(question)
         number = f"{question.number}/{question.budget}  "
         if isinstance(self._conversation, Teaching):
             say(_standing(self._conversation.report().levels, _width()))
-            keys = " " * len(number) + (_KEYS if question.kind == "object" else _WORD_KEYS)
+            own = _KEYS if question.kind == "object" else _WORD_KEYS
+            keys = [" " * len(number) + line for line in own]
         else:
-            keys = _REVIEW_KEYS
+            keys = [_REVIEW_KEYS]
         _say_wrapped(number + question.text, len(number))
-        say(keys)
+        for line in keys:
+            say(line)
 
-    def _take(self, line: str | None) -> None:
-        if line and tidy(line[:80]).casefold() in ("?", "h", "help", "/help"):
+    def _take(self, line: str | None, question: Question | None = None) -> None:
+        word = tidy((line or "")[:80]).casefold()
+        if word in ("?", "h", "help", "/help"):
             print(_ANSWERS, _REVIEW_HELP if self._is_review else _COMMANDS, sep="\n", flush=True)
             return
+        if question and word == "p" and word not in map(str.casefold, self._conversation.names):
+            say(f"The whole picture: {self._screen.save_whole(question)}")
+            if self._link:
+                say(f"It is also on the page: {self._link}")
+            return
         try:
-            for event in self._conversation.say("q" if line is None else line):
+            said = ("q", None) if line is None else (line, question.id if question else None)
+            for event in self._conversation.say(*said):
                 if isinstance(event, Task):
                     say(f"I now look for: {', '.join(event.objects)}.")
                     say_particular(self._conversation.particular(event.objects))
@@ -128,9 +153,11 @@ class Console:
         waiting = list(outcome.follow_ups)
         while waiting and not self._conversation.was_stopped:
             try:
-                amended = self._follow_up(waiting[0])
+                amended = self._follow_up(waiting[0], outcome.step)
             except AnswerError as error:
                 _say_wrapped(str(error))
+                if outcome.step != self._conversation.last_step:  # The page has gone on.
+                    break
             else:
                 waiting = list(amended.follow_ups) if amended else waiting[1:]
                 outcome = amended or outcome
@@ -141,7 +168,7 @@ class Console:
             if example.name and example.joined_task and outcome.reply is not Reply.UNDO:
                 say_particular(self._conversation.particular([example.name]))
 
-    def _follow_up(self, follow_up: FollowUp) -> Outcome | None:
+    def _follow_up(self, follow_up: FollowUp, step: str | None) -> Outcome | None:
         """Return the outcome of the person's reply, or None if the answer stays as it is."""
         conversation = self._conversation
         keys = (
@@ -151,24 +178,24 @@ class Console:
         default = "y" if follow_up.is_likely else "n"
         answer = parse_answer("q" if line is None else tidy(line) or default, conversation.names)
         if answer.reply is Reply.UNDO:
-            return conversation.answer(answer)
+            return conversation.undo(step)
         if answer.reply is Reply.QUIT:
             conversation.stop()
         elif answer.reply is Reply.YES and follow_up.amend:
-            return conversation.amend(follow_up.amend)
+            return conversation.amend(follow_up.amend, step)
         elif follow_up.amend and answer.reply not in (Reply.NO, Reply.NOT_NEEDED):
             raise AnswerError("Type y or n, or u to take the answer back.")
         elif answer.reply is Reply.YES:
             raise AnswerError("Type the object's name, x if it is not needed, or Enter to go on.")
         elif not follow_up.amend and answer.reply not in (Reply.NO, Reply.SKIP):
-            return conversation.amend(answer)
+            return conversation.amend(answer, step)
         return None
 
 
 class ConsoleTeacher:
-    def __init__(self, teaching: Teaching, screen: Screen) -> None:
+    def __init__(self, teaching: Teaching, screen: Screen, link: str | None = None) -> None:
         self._teaching = teaching
-        self._console = Console(teaching, screen)
+        self._console = Console(teaching, screen, link)
 
     def teach(self) -> None:
         teaching = self._teaching

@@ -1,31 +1,30 @@
 """Put a picture before the person: in the terminal, or else in a file."""
 
 import io
+import itertools
 import logging
 import os
 import select
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 from rich.console import Console
-from rich.text import Text
 
+from robot_cli.cells import picture_cells, question_cells
 from robot_cli.output import say
 from robot_tral import Question, draw_question
-from robot_tral.drawing import mark_places
+from robot_tral.drawing import draw_with_rulers
 
 _TEXT_ROWS = 7  # That a question takes below its picture.
 _MOST_ROWS = 36  # By judgement: a taller picture is slow over SSH.
+_MOST_COLUMNS = 160  # The same for its width.
 _KEPT_PICTURES = 100  # More than a run without a budget asks.
-
-Labels = Mapping[int, tuple[float, float]]
 
 
 class PictureFiles:
@@ -34,15 +33,18 @@ class PictureFiles:
     def __init__(self, memory: Path) -> None:
         self._folder = memory / "questions"
         self._saved: list[Path] = []
+        self._numbers = itertools.count(1)
         for earlier in self._folder.glob("question-*-*.jpg"):
             if not Path("/proc", earlier.name.split("-")[1]).exists():
                 earlier.unlink(missing_ok=True)
 
-    def save(self, question: Question) -> Path:
+    def save(
+        self, question: Question, draw: Callable[[Question], Image.Image] = draw_question
+    ) -> Path:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        path = self._folder / f"question-{os.getpid()}-{question.number}.jpg"
+        path = self._folder / f"question-{os.getpid()}-{next(self._numbers)}.jpg"
         path.touch(mode=0o600)
-        draw_question(question).save(path, quality=90)
+        draw(question).save(path, quality=90)
         self._saved.append(path)
         if len(self._saved) > _KEPT_PICTURES:
             self._saved.pop(0).unlink(missing_ok=True)
@@ -66,20 +68,20 @@ class TerminalPictures:
         needs_cells = has_typed or ("TMUX" in os.environ and "sixel" not in _tmux_features())
         self._graphics = None if needs_cells else _graphics()
 
-    @property
-    def is_sharp(self) -> bool:
-        return self._graphics is not None
-
-    def show(self, picture: Image.Image, labels: Labels | None = None) -> None:
-        """Coloured cells are too coarse for drawn numbers, so `labels` are written over them."""
+    def show(self, subject: Image.Image | Question) -> None:
         columns, rows = shutil.get_terminal_size()
-        # Cells are about twice as tall as they are wide.
-        fitting = (columns - 1) * picture.height // (2 * picture.width)
-        height = max(min(rows - _TEXT_ROWS, fitting, _MOST_ROWS), 4)
+        columns, rows = max(columns - 1, 12), max(min(rows - _TEXT_ROWS, _MOST_ROWS), 4)
         if self._graphics:
-            Console().print(self._graphics(picture, width="auto", height=height))
+            picture = draw_question(subject) if isinstance(subject, Question) else subject
+            # Cells are about twice as tall as they are wide.
+            rows = max(min(rows, columns * picture.height // (2 * picture.width)), 4)
+            Console().print(self._graphics(picture, width="auto", height=rows))
+            return
+        if isinstance(subject, Question):
+            cells = question_cells(subject, min(columns, _MOST_COLUMNS), rows)
         else:
-            Console().print(_cells(picture, height, labels or {}), no_wrap=True, overflow="crop")
+            cells = picture_cells(subject, columns, rows)
+        Console().print(cells, no_wrap=True, overflow="crop")
 
 
 class Screen:
@@ -89,10 +91,13 @@ class Screen:
 
     def show(self, question: Question) -> None:
         if self._terminal:
-            picture = draw_question(question, numbered=self._terminal.is_sharp)
-            self._terminal.show(picture, mark_places(question))
+            self._terminal.show(question)
         else:
             say(f"Picture: {self._files.save(question)}")
+
+    def save_whole(self, question: Question) -> Path:
+        """Return the file of the question's frame at its own size, for pointing in."""
+        return self._files.save(question, draw_with_rulers)
 
 
 def _graphics() -> Any:
@@ -106,27 +111,6 @@ def _graphics() -> Any:
             Console(file=io.StringIO()).print(renderable.HalfcellImage(Image.new("RGB", (40, 40))))
     print("\r\x1b[2K", end="", flush=True)  # Some terminals print a query that they do not know.
     return renderable.Image if has_graphics else None
-
-
-def _cells(picture: Image.Image, rows: int, labels: Labels) -> Text:
-    scale = 2 * rows / picture.height
-    size = max(round(scale * picture.width), 1), 2 * rows
-    pixels = np.asarray(picture.resize(size, Image.Resampling.BOX))
-    digits = {
-        (int(y * scale / 2), int(x * scale) + offset): digit
-        for number, (x, y) in labels.items()
-        for offset, digit in enumerate(str(number))
-    }
-    text = Text()
-    for row in range(rows):
-        text.append("\n" if row else "")
-        for column in range(size[0]):
-            upper, lower = (bytes(pixels[2 * row + half, column]).hex() for half in (0, 1))
-            if digit := digits.get((row, column)):
-                text.append(digit, "bold #ffffff on #000000")
-            else:
-                text.append("▀", f"#{upper} on #{lower}")
-    return text
 
 
 def _tmux_features() -> str:

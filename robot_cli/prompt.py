@@ -2,14 +2,16 @@
 
 import re
 import select
+import signal
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from robot_cli.output import say
 from robot_tral.tasks.vocabulary import vocabulary
 
-_BEFORE_A_NAME = re.compile(r"(?:#\d+ +)?(?:/\w+ +|\+ *|x +)?", re.IGNORECASE)
+_BEFORE_A_NAME = re.compile(r"(?:(?:#\d+|@[\d,]+) +)?(?:/\w+ +|\+ *|x +)?", re.IGNORECASE)
+_CHECK_SECONDS = 0.1
 # Over a slow link, the terminal's answers to questions about graphics arrive as typing.
 _TERMINAL_REPLY = re.compile(r"(?<!\x1b_)Gi=\d+;OK")
 
@@ -45,10 +47,37 @@ def completions(line: str, names: Iterable[str]) -> list[str]:
     return own or everyday
 
 
-def read_line(prompt: str) -> str | None:
+class OutdatedError(Exception):
+    """What a line was awaited for has been settled elsewhere."""
+
+
+@contextmanager
+def interrupted_when(is_outdated: Callable[[], bool] | None) -> Iterator[None]:
+    """Raise `OutdatedError` in the block once that holds. Only a signal can end a readline."""
+    if is_outdated is None:
+        yield
+        return
+
+    def check(*_: object) -> None:
+        if is_outdated():
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise OutdatedError
+
+    signal.signal(signal.SIGALRM, check)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, _CHECK_SECONDS, _CHECK_SECONDS)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+
+
+def read_line(prompt: str, is_outdated: Callable[[], bool] | None = None) -> str | None:
     """None at the end of input."""
     try:
-        line = _TERMINAL_REPLY.sub("", input(prompt))
+        with interrupted_when(is_outdated):
+            typed = input(prompt)
+        line = _TERMINAL_REPLY.sub("", typed)
     except EOFError:
         line = None
     if line is None or not sys.stdin.isatty():

@@ -27,6 +27,7 @@ _DATASET_OPTIONS = (
     "budgets",
     "seeds",
     "error_rate",
+    "points",
     "limit",
 )
 
@@ -65,6 +66,9 @@ def evaluate(
     seeds: Annotated[int, typer.Option(metavar="N", help="Trials for each combination.")] = 3,
     error_rate: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of answers that are wrong.")
+    ] = 0,
+    points: Annotated[
+        int, typer.Option(metavar="N", help="First point at N examples of each class.")
     ] = 0,
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Use at most N pictures of each split.")
@@ -110,6 +114,7 @@ def evaluate(
             budgets=map(_budget, _split(budgets)),
             seeds=seeds,
             error_rate=error_rate,
+            points=points,
             models=models,
             memory=memory,
             device=device,

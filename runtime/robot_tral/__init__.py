@@ -25,10 +25,12 @@ from robot_tral.robot import Robot
 from robot_tral.sources.feed import Feed
 from robot_tral.tasks.planner import Plan, plan
 from robot_tral.teaching.commands import Outcome
+from robot_tral.teaching.photos import Added
 from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
 
 __all__ = [
+    "Added",
     "Answer",
     "AnswerError",
     "Box",

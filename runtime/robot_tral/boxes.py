@@ -1,6 +1,7 @@
 """Boxes are `x1, y1, x2, y2` in pixels of the upright picture. Arrays of them are (n, 4)."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,10 @@ class Box(NamedTuple):
     y1: int
     x2: int
     y2: int
+
+
+Place: TypeAlias = Sequence[int]
+"""Where a person points: `x, y` or `x1, y1, x2, y2`."""
 
 
 def normalised(box: Box, size: tuple[int, int]) -> tuple[float, float, float, float]:

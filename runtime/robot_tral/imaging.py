@@ -17,6 +17,7 @@ PictureLike: TypeAlias = Image.Image | Array
 MAX_PIXELS = 120_000_000  # By judgement: it admits a 108 MP phone photo, and is 480 MB decoded.
 MAX_ASPECT = 100  # The long side over the short one. By judgement: a sliver shows no objects.
 MAX_SIDE = 65_500  # Pixels: libjpeg's limit. The memory stores frames as JPEG.
+_PHOTO_SIDE = 640  # The shorter one, in pixels. By judgement, ample for the encoders' 224.
 # Pillow knows dozens more, some of which run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
@@ -56,6 +57,14 @@ def to_jpeg(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=95, subsampling=0, comment=b"")
     return buffer.getvalue()
+
+
+def reduced_photo(photo: Image.Image) -> Image.Image:
+    """Return a photo of one object at the size that it is stored in."""
+    scale = min(_PHOTO_SIDE / min(photo.size), 1)
+    reduced = photo.copy()
+    reduced.thumbnail((scale * photo.width, scale * photo.height))
+    return reduced
 
 
 def jpeg_size(jpeg: bytes) -> tuple[int, int]:

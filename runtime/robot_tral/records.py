@@ -1,6 +1,6 @@
 """The records that the memory holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, TypeAlias
 
@@ -46,6 +46,14 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Shot:
+    """A picture as the memory would store it."""
+
+    frame: str
+    jpeg: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Example:
     """One saved answer."""
 
@@ -55,6 +63,7 @@ class Example:
     frame: str
     box: Box
     whole_frame: bool
+    """Whether the picture is of this one object. A smaller `box` is then where that lies."""
     guess: str
     verdict: Verdict
     name: str | None = None

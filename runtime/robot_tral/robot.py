@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import compress
 
+from robot_tral.boxes import Place
 from robot_tral.choices import choose
 from robot_tral.depth import Depth, checked_depth
 from robot_tral.engines.loader import Engines
@@ -18,7 +19,7 @@ from robot_tral.finding.finder import Finder
 from robot_tral.finding.results import Found, Result
 from robot_tral.finding.search import Search, hint
 from robot_tral.folders import PathLike, memory_folder
-from robot_tral.imaging import PictureLike, as_picture
+from robot_tral.imaging import PictureLike, as_picture, read_picture
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.strategies import STRATEGIES, Strategy
@@ -26,14 +27,16 @@ from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import bundle_models
 from robot_tral.perception.pipeline import Pipeline
+from robot_tral.perception.still import recent_stills
 from robot_tral.progress import Progress
 from robot_tral.records import Contents, Kind, Task
 from robot_tral.refitting import DayAndNight
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
-from robot_tral.tasks.names import checked_names, checked_task
+from robot_tral.tasks.names import checked_name, checked_names, checked_task
 from robot_tral.tasks.planner import plan_with
 from robot_tral.teaching.options import TeachingOptions
+from robot_tral.teaching.photos import Added, PhotoLike, add_photos
 from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
 
@@ -75,6 +78,7 @@ class Robot:
             self._models = resources.enter_context(bundle_models(self._engines, embeddings.fetch))
             parts = (self._store, embeddings, self._models, self._progress)
             self._fitter = Fitter(*parts)
+            self._stills = recent_stills(self._models)
             self._grey_fitter = Fitter(*parts, in_grey=True)
             self._resources = resources.pop_all()
 
@@ -127,7 +131,22 @@ class Robot:
         if frames.is_live and budget != 0:
             self._models.load(self._models.detector_for(chosen.whole_frame))
         pipeline = self._pipeline(frames, chosen.whole_frame, rotate)
-        return Teaching(self._fitter, chosen, frames, pipeline, options, self._progress)
+        return Teaching(
+            self._fitter, chosen, frames, pipeline, options, self._progress, self._stills
+        )
+
+    def add(
+        self, name: str, *photos: PhotoLike, box: Place | None = None, task: str | None = None
+    ) -> list[Added]:
+        """Teach `name` from photos or folders of them, and add it to the task.
+
+        Without a `box`, it takes each photo's main object. By default the task is the last one
+        taught, or a new one that is called `name`.
+        """
+        name = checked_name(name)
+        chosen = self._task(task, None)
+        chosen = replace(chosen, text=chosen.text or name)
+        return add_photos(self._fitter, self._stills, chosen, name, photos, box)
 
     def find(
         self,
@@ -159,7 +178,7 @@ class Robot:
 
     def find_in(
         self,
-        frame: PictureLike,
+        frame: PictureLike | bytes,
         *names: str,
         depth: Depth | None = None,
         task: str | None = None,
@@ -167,13 +186,23 @@ class Robot:
         include_rejected: bool = False,
         head: str = "default",
     ) -> tuple[Found, ...]:
-        """Return the objects in one frame, the most confident first."""
-        picture = as_picture(frame)
+        """Return the objects in one frame, the most confident first.
+
+        A frame may be a picture file's content. The last few of those are searched only once.
+        """
+        picture = (
+            read_picture(frame, "That file") if isinstance(frame, bytes) else as_picture(frame)
+        )
         seen = Frame("frame", picture, depth=checked_depth(depth, picture.size))
         search = self._search(names, self._task(task, whole_frame), include_rejected, head)
         with self._find_in_lock:
-            pipeline = self._frame_pipeline(search.task.whole_frame)
-            return self._frame_finder(search).find(seen, pipeline).objects
+            is_whole = search.task.whole_frame
+            perception = (
+                self._stills(frame, is_whole)
+                if isinstance(frame, bytes)
+                else self._frame_pipeline(is_whole)
+            )
+            return self._frame_finder(search).find(seen, perception).objects
 
     def review(self, *, task: str | None = None, top: int | None = None) -> Review:
         """Return questions on the `top` answers most at odds with the rest; by default a fifth."""

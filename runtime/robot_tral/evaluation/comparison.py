@@ -24,6 +24,7 @@ from robot_tral.progress import Progress
 
 MAX_BUDGET = 5000  # The most answers that the speed of teaching has been measured with.
 MAX_SEEDS = 100  # Far more than an interval needs.
+MAX_POINTS = 100  # For each class. Far more than a person would point at.
 
 _Part = TypeVar("_Part")
 
@@ -36,6 +37,7 @@ def evaluate(
     budgets: Iterable[int | None] = (5, 10, 25, 50),
     seeds: int = 3,
     error_rate: float = 0,
+    points: int = 0,
     models: PathLike | None = None,
     memory: PathLike | None = None,
     progress: Progress | None = None,
@@ -44,20 +46,21 @@ def evaluate(
 ) -> Results:
     """Return the scores of every trial. A budget of None lets the robot stop by itself.
 
+    The teacher first points at `points` examples of each class, which costs no question.
     Embeddings are cached in the memory folder; its answers are neither read nor changed.
     """
     progress = progress or Progress()
     budgets = list(budgets)
     chosen_strategies = _named("strategy", strategies, STRATEGIES)
     chosen_heads: dict[str, type[Classifier] | Trainer] = _named("head", heads, {**HEADS})
-    _check_settings(budgets, seeds, error_rate)
+    _check_settings(budgets, seeds, error_rate, points)
     engines = CachedEngines(models, device, threads, progress)
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset, progress=progress)
     if dataset.has_boxes and any(isinstance(head, Trainer) for head in chosen_heads.values()):
         raise EvaluationError("A fully trained network takes whole pictures. Choose another head.")
     trials = [
-        (strategy_name, head_name, Trial(strategy, head, group, seed, error_rate))
+        (strategy_name, head_name, Trial(strategy, head, group, seed, error_rate, points))
         for (strategy_name, strategy), (head_name, head), seed in product(
             chosen_strategies.items(), chosen_heads.items(), range(seeds)
         )
@@ -97,7 +100,9 @@ def _named(
     return parts
 
 
-def _check_settings(budgets: list[int | None], seeds: int, error_rate: float) -> None:
+def _check_settings(budgets: list[int | None], seeds: int, error_rate: float, points: int) -> None:
+    if not 0 <= points <= MAX_POINTS:
+        raise EvaluationError(f"Cannot point at {points} examples. Give 0 to {MAX_POINTS}.")
     if not budgets or not all(0 <= (budget or 0) <= MAX_BUDGET for budget in budgets):
         raise EvaluationError(f"Those budgets cannot be used. Give numbers from 0 to {MAX_BUDGET}.")
     if not 1 <= seeds <= MAX_SEEDS:

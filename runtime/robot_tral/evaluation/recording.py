@@ -2,14 +2,10 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import repeat
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 from PIL import Image
 
-from robot_tral.arrays import Array
-from robot_tral.boxes import Box
 from robot_tral.errors import EvaluationError, SourceError
 from robot_tral.evaluation.datasets import Dataset, Item
 from robot_tral.imaging import read_picture
@@ -18,6 +14,7 @@ from robot_tral.perception.detector import Prompts
 from robot_tral.perception.features import Detection
 from robot_tral.perception.models import Models
 from robot_tral.perception.pipeline import Pipeline
+from robot_tral.perception.still import Still
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 
@@ -29,16 +26,6 @@ class Recorded:
     detections: list[Detection]
 
 
-class _Glanced(NamedTuple):
-    """One picture's boxes, whose features gain the embedders' vectors as they are wanted."""
-
-    item: Item
-    size: tuple[int, int]
-    boxes: Array
-    cheap: Array
-    embedded: dict[int, Array]
-
-
 class Recorder:
     """A data set as the models see it."""
 
@@ -48,7 +35,7 @@ class Recorder:
         self._progress = progress
         self._detector = models.detector_for(not dataset.has_boxes)
         self._pool: list[Recorded] = []
-        self._glances = lru_cache(maxsize=4)(self._glance)
+        self._stills = lru_cache(maxsize=4)(self._search)
 
     def pool(self, objects: tuple[str, ...]) -> list[Recorded]:
         """Return the pool as teaching sees it. Only boxes depend on the objects."""
@@ -64,27 +51,18 @@ class Recorder:
     def test(self, attention: Attention, *, elsewhere: bool = False) -> list[Recorded]:
         """Return the test split, or the pictures from elsewhere, as `find` sees each one alone."""
         prompts = attention.prompts if self.dataset.has_boxes else Prompts(())
-        return [self._attend(each, attention) for each in self._glances(prompts, elsewhere)]
+        stills = self._stills(prompts, elsewhere)
+        return [Recorded(item, size, still.detections(attention)) for item, size, still in stills]
 
-    def _glance(self, prompts: Prompts, elsewhere: bool) -> list[_Glanced]:
-        glances = []
+    def _search(
+        self, prompts: Prompts, elsewhere: bool
+    ) -> list[tuple[Item, tuple[int, int], Still]]:
+        stills = []
         for item, picture in self._read(self.dataset.elsewhere if elsewhere else self.dataset.test):
-            found = self._detector.detect(picture, prompts)
-            cheap = self.models.glance(self._detector, picture, found)
-            glances.append(_Glanced(item, picture.size, found.boxes, cheap, {}))
-        return glances
-
-    def _attend(self, glanced: _Glanced, attention: Attention) -> Recorded:
-        item, size, boxes, cheap, embedded = glanced
-        rows, is_wanted = attention.select(boxes, cheap)
-        if new := [row for row in rows[is_wanted].tolist() if row not in embedded]:
-            places = list(zip(repeat(read_picture(item.picture)), boxes[new]))
-            embedded.update(zip(new, self.models.embed(cheap[new], places)[:, None], strict=True))
-        detections = [
-            Detection(0, Box(*map(int, boxes[row])), embedded[row] if own else cheap[[row]], True)
-            for row, own in zip(rows, is_wanted, strict=True)
-        ]
-        return Recorded(item, size, detections)
+            still = Still(self.models, self._detector, partial(read_picture, item.picture))
+            still.detections(Attention(prompts))
+            stills.append((item, picture.size, still))
+        return stills
 
     def _read(self, items: Sequence[Item]) -> Iterator[tuple[Item, Image.Image]]:
         count = 0

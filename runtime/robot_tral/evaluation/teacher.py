@@ -2,15 +2,22 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
+from PIL import Image
 
 from robot_tral.boxes import Box, iou
+from robot_tral.errors import AnswerError
 from robot_tral.evaluation.datasets import Item
 from robot_tral.evaluation.metrics import MATCH_IOU
+from robot_tral.imaging import read_picture
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.tasks.names import find_name
+from robot_tral.teaching.teaching import Teaching
+
+_GOOD_FIT = 0.6  # The IoU at which a person would accept an outline. By judgement.
 
 
 class SimulatedTeacher:
@@ -49,3 +56,33 @@ class SimulatedTeacher:
             return Answer(Reply.NAME, self._objects[column])
         whole = [label.name for label in item.labels if label.box is None and not errs]
         return Answer(Reply.NOT_NEEDED, whole[0] if whole else None)
+
+    def point(self, teaching: Teaching, items: Sequence[Item], count: int) -> None:
+        """Point at `count` random examples of each class, as a person does on the page.
+
+        It taps an object's centre, and if that takes the wrong box, draws the box instead.
+        """
+        random = np.random.default_rng(self._seed)
+        labelled = [(item, label) for item in items for label in item.labels]
+        for column in range(self.classes if count else 0):
+            own = [pair for pair in labelled if self.column_of(pair[1].name) == column]
+            for item, label in (own[row] for row in random.permutation(len(own))[:count]):
+                picture, box = read_picture(item.picture), label.box
+                answer = self.answer(item, box or Box(0, 0, *picture.size))
+                if box is None or not _taps(teaching, picture, box, answer):
+                    with suppress(AnswerError):  # The label is too small to draw.
+                        teaching.point(box, answer, picture)
+
+
+def _taps(teaching: Teaching, picture: Image.Image, box: Box, answer: Answer) -> bool:
+    """Tap the centre of `box`, and return whether the robot took that object."""
+    try:
+        shown = teaching.point(
+            ((box.x1 + box.x2) // 2, (box.y1 + box.y2) // 2), answer, picture
+        ).shown
+    except AnswerError:
+        return False
+    if shown and iou(np.array([shown.box]), np.array([box])).item() >= _GOOD_FIT:
+        return True
+    teaching.answer(Answer(Reply.UNDO))
+    return False

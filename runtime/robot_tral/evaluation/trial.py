@@ -40,6 +40,8 @@ class Trial:
     """Ascending. The trial is scored as it passes each; None lets the robot stop by itself."""
     seed: int
     error_rate: float
+    points: int = 0
+    """The examples of each class that the teacher points at, before any question."""
 
 
 class TaskTrials:
@@ -101,10 +103,12 @@ class TaskTrials:
 
         with temporary_memory(self._recorder.models) as fitter:
             teaching = Teaching(fitter, self._task, replay.source, replay, options, Progress())
+            items = [each.item for each in pictures]
+            teacher.point(teaching, items, trial.points)
             for question in teaching:
                 if due[0] == len(hits):
                     yield due.pop(0), trained(teaching), hits
-                item = pictures[int(question.frame)].item
+                item = items[int(question.frame)]
                 hits.append(teacher.truth(item, question.box) < len(self._task.objects))
                 teaching.answer(teacher.answer(item, question.box))
                 # The paper's uncertainty sampling trains once, on the random half of its budget.

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
+from robot_tral.boxes import Box
 from robot_tral.imaging import read_picture
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.lexicon import Lexicon
@@ -105,7 +106,9 @@ class Fitter:
 
     def save_features(self, example: Example, features: Array) -> None:
         """Cache an answer's features before it is saved, so that no process has to compute them."""
-        self.cache.put(self._space, {example.id: features.tobytes()})
+        is_boxed = example.whole_frame and features["has_box"][0]
+        space = self._boxed_space if is_boxed else self._space
+        self.cache.put(space, {example.id: features.tobytes()})
 
     def _read(self, jpeg: bytes) -> Image.Image:
         picture = read_picture(jpeg)
@@ -173,11 +176,12 @@ class Fitter:
                 own = list(group)
                 with suppress(ForgottenError):
                     picture = self._read(self.store.jpeg(own[0]))
+                    everything = Box(0, 0, *picture.size)
                     if is_whole and not whole_frame:
-                        picture, main = main_object(detector, picture)
-                        found.append((picture, main.take([0] * len(own))))
+                        for box in (None if e.box == everything else e.box for e in own):
+                            found.append(main_object(detector, picture, box)[:2])
                     else:
-                        boxes = np.array([example.box for example in own], float)
+                        boxes = np.array([everything if is_whole else e.box for e in own], float)
                         found.append((picture, detector.describe(picture, boxes)))
                     kept += own
             features = self.models.extract(detector, found) if found else ()

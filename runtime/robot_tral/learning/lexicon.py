@@ -8,6 +8,7 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
 from robot_tral.perception.appearance import appearance
+from robot_tral.perception.reid import reid_margin
 from robot_tral.records import FEATURE_KINDS, Example, Kind
 from robot_tral.tasks.names import name_key, words
 
@@ -33,7 +34,7 @@ class Lexicon:
                 names = [examples[row].name or "" for row in rows]
                 names = [self._kinds.setdefault(name_key(n), (kind, n))[1] for n in names]
                 points = appearance(kind, features[rows], [examples[row].box for row in rows])
-                self._words[kind] = np.array(names), points, features["detector"][rows]
+                self._words[kind] = np.array(names), points, features[rows]
 
     def words_for(
         self, kind: Kind, features: Array, boxes: Sequence[Box], reach: float = LEXICON.reach
@@ -41,10 +42,11 @@ class Lexicon:
         """Return each object's word, or None where no word fits or two do."""
         if kind not in self._words or not len(boxes):
             return [None] * len(boxes)
-        names, points, embeddings = self._words[kind]
+        names, points, taught = self._words[kind]
         distances = np.linalg.norm(appearance(kind, features, boxes)[:, None] - points, axis=2)
         if kind == "shape":  # A square box is not "round" just because a ball's is.
-            distances[features["detector"] @ embeddings.T < LEXICON.related_cosine] = np.inf
+            cosines = features["detector"] @ taught["detector"].T
+            distances[cosines < LEXICON.related_cosine] = np.inf
         else:  # A night camera's picture has no colours.
             distances[~features["colours"].any(axis=1)] = np.inf
         nearest = names[distances.argmin(axis=1)]
@@ -52,6 +54,10 @@ class Lexicon:
         rival = np.where(names != nearest[:, None], distances, np.inf).min(axis=1)
         is_clear = (least < reach) & (least + LEXICON.margin < rival)
         return [str(name) if clear else None for name, clear in zip(nearest, is_clear, strict=True)]
+
+    def has_word_for(self, kind: Kind, views: Array) -> bool:
+        """Return whether a word was given for the very object that these rows of features show."""
+        return kind in self._words and bool((reid_margin(views, self._words[kind][2]) > 0).any())
 
     def split(self, phrase: str) -> tuple[dict[Kind, str], str]:
         """Split "tall red mug" into the taught words that lead it, by kind, and "mug"."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from robot_tral.boxes import Box
 from robot_tral.errors import SourceError, TaskError
 from robot_tral.files import file_name_for, new_folder, write_table
-from robot_tral.imaging import jpeg_size, read_picture, to_jpeg
+from robot_tral.imaging import jpeg_size, read_picture, reduced_photo, to_jpeg
 from robot_tral.memory.lesson import MAX_EXAMPLES
 from robot_tral.memory.merging import Imported, merge
 from robot_tral.memory.store import Store, count_classes, digest
@@ -25,8 +25,6 @@ from robot_tral.tasks.names import (
     task_key,
 )
 
-# The shorter side of an imported picture, in pixels. By judgement, ample for the encoders' 224.
-_IMPORTED_SIDE = 640
 _LOG_HEADER = "run,task,example,kind,question,guess,answer,asked_at,seconds"
 
 
@@ -57,7 +55,7 @@ def import_class_folders(
         for done, (path, label) in enumerate(labels.items(), 1):
             progress.step("Importing", done, len(labels))
             try:
-                jpeg = _reduced_jpeg(path)
+                jpeg = to_jpeg(reduced_photo(read_picture(path)))
             except SourceError as error:
                 progress.note(f"Skipped: {error}")
                 continue
@@ -170,13 +168,6 @@ def _class_name(folder: str) -> str:
         return checked_name(folder)
     except TaskError as error:
         raise TaskError(f'The folder "{folder}" cannot name a class. {error}') from error
-
-
-def _reduced_jpeg(path: Path) -> bytes:
-    picture = read_picture(path)
-    scale = _IMPORTED_SIDE / min(picture.size)
-    picture.thumbnail((scale * picture.width, scale * picture.height))
-    return to_jpeg(picture)
 
 
 def _identifier(*parts: str) -> str:

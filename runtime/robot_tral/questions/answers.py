@@ -10,7 +10,7 @@ from robot_tral.errors import AnswerError, TaskError
 from robot_tral.tasks.names import ANSWER_KEYS, checked_name, matching_names, tidy
 
 _MAX_LINE_LENGTH = 1000  # Characters. By judgement, far more than a key and a name take.
-_COMMAND = re.compile(r"# ?\d{1,4}\b|/ ?[a-z]+\b", re.IGNORECASE)
+_COMMAND = re.compile(r"# ?\d{1,4}\b|/ ?[a-z]+\b|@ ?\d", re.IGNORECASE)
 _YES_AND_MORE = re.compile(r"yes[ ,]|y,|y+$", re.IGNORECASE)
 _CORRECTION = re.compile(
     r"^(?:no?, ?|no (?=it's |that's ))?"

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import combinations, product
+from itertools import combinations
 from operator import and_
 from typing import Literal, NamedTuple
 
@@ -44,7 +44,6 @@ class WordingSettings:
     margin: float = 0.02  # Positions within this fraction of the scene count as level.
     size_margin: float = 0.15  # Or within this fraction of the objects' size, if that is less.
     ratio: float = 1.3  # Sizes and distances within this ratio count as equal.
-    grid: float = 0.05  # The spacing of the points that may be named, as a fraction of the scene.
     max_anchors: int = 3  # The nearest known objects that may be referred to.
     max_clues: int = 3  # In one question.
 
@@ -70,10 +69,6 @@ class Thing:
     @property
     def area(self) -> float:
         return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
-
-    def covers(self, x: float, y: float, slack: float) -> bool:
-        x1, y1, x2, y2 = self.box
-        return x1 - slack < x < x2 + slack and y1 - slack < y < y2 + slack
 
 
 class Clue(NamedTuple):
@@ -132,9 +127,7 @@ class Scene:
         clues = [*self._clues(subject), *self._broad_regions(subject)]
         options = [*self._mixes([*clues, *self._extremes(subject)]), *self._counted(subject, clues)]
         anything = Reference((), max(len(self.things), 2), math.inf)
-        return max(
-            [*options, *self._spots(subject), anything], key=lambda reference: utility(1, reference)
-        )
+        return max([*options, anything], key=lambda reference: utility(1, reference))
 
     def _mixes(self, clues: Sequence[Clue]) -> Iterator[Reference]:
         for count in range(1, WORDS.max_clues + 1):
@@ -225,25 +218,6 @@ class Scene:
         gaps = [self._distance(thing.centre, (0.5, 0.5)) for thing in self.things]
         near = _mask(i for i, gap in enumerate(gaps) if gap <= WORDS.ratio * gaps[subject])
         yield Clue("region", "nearest to the centre of the scene", near, 1.8, True)
-
-    def _spots(self, subject: int) -> Iterator[Reference]:
-        """Yield points of a coarse grid on or beside the subject, the last resort in clutter."""
-        centre = self.things[subject].centre
-        sizes = list(self._sizes(subject))
-        lines = (
-            {math.floor(at / WORDS.grid) * WORDS.grid, math.ceil(at / WORDS.grid) * WORDS.grid}
-            for at in centre
-        )
-        for x, y in product(*map(sorted, lines)):
-            point = f"a point {x:.0%} from the left and {y:.0%} from the top of the scene"
-            gaps = [self._distance(thing.centre, (x, y)) for thing in self.things]
-            near = _mask(i for i, gap in enumerate(gaps) if gap <= WORDS.ratio * gaps[subject])
-            yield _joined(Clue("region", f"nearest to {point}", near, 4 + gaps[subject]))
-            if self.things[subject].covers(x, y, 0):
-                over = _mask(
-                    i for i, thing in enumerate(self.things) if thing.covers(x, y, WORDS.margin)
-                )
-                yield from (_joined(size, Clue("region", f"at {point}", over, 4)) for size in sizes)
 
     def _counted(self, subject: int, clues: Sequence[Clue]) -> Iterator[Reference]:
         """Yield counts such as "the third object from the left", overall or within a region."""

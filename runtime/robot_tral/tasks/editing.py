@@ -14,21 +14,26 @@ _EDIT_START = re.compile(r"[,;]|\s(?=[+-])")
 _TYPO_LIKENESS = 0.72
 
 
-def edited_objects(objects: tuple[str, ...], line: str) -> tuple[str, ...]:
-    """Apply `+name` and `-name`. A list with no signs replaces the objects."""
+def edited_objects(objects: tuple[str, ...], line: str) -> tuple[tuple[str, ...], list[str]]:
+    """Return the list after the edits that are possible, and a message for each of the others.
+
+    An edit is `+name` or `-name`. A list with no signs replaces the objects.
+    """
     edits = [edit.strip() for edit in _EDIT_START.split(tidy(line)) if edit.strip()]
     signed = [edit for edit in edits if edit[0] in "+-" and edit not in objects]
-    if not signed:
-        if objects and len(edits) == 1 and "," not in line:
-            name = checked_name(edits[0])
-            raise TaskError(f'Type "+{name}" to add it, or "{name}," to look for it alone.')
-        return checked_names(edits)
+    if not signed and objects and len(edits) == 1 and "," not in line:
+        return objects, [f'Type "+{edits[0]}" to add it, or "{edits[0]}," to look for it alone.']
+    edited = objects if signed else ()
+    faults = []
     sign = "+"
     for edit in edits:
         sign = edit[0] if edit in signed else sign
-        name = checked_name(edit[1:] if edit in signed else edit)
-        objects = (with_objects if sign == "+" else without_objects)(objects, name)
-    return objects
+        try:
+            name = checked_name(edit[1:] if edit in signed else edit)
+            edited = (with_objects if sign == "+" else without_objects)(edited, name)
+        except TaskError as error:
+            faults.append(str(error))
+    return objects if faults and not signed and not edited else edited, list(dict.fromkeys(faults))
 
 
 def with_objects(objects: tuple[str, ...], names: str) -> tuple[str, ...]:

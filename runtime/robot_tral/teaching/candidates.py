@@ -184,13 +184,18 @@ class CandidatePool:
         """Return the candidate's rows from its recent views, and last from its clearest."""
         return [*candidate.other_features, self._features[[candidate.row]]]
 
+    def find(self, features: Array) -> Candidate | None:
+        """Return the open candidate that one row of features re-identifies with best."""
+        rows = [row for row in self._shortlist(features) if not self.all[row].closed_by]
+        margins = reid_margin(self._features[rows], features)[:, 0]
+        return self.all[rows[margins.argmax()]] if (margins > 0).any() else None
+
     def close(self, asked: Candidate, answer_id: str) -> None:
         """Close `asked`, and the same object wherever it was lost from view and found again."""
         asked.closed_by = answer_id
         rows = self.all_features(asked)
         self._remember_closed(answer_id, rows)
-        resnet = self.features["resnet"]
-        for row in np.argsort(-(resnet @ resnet[asked.row]))[: POOL.reid_shortlist]:
+        for row in self._shortlist(rows[-1]):
             other = self.all[row]
             if other.closed_by or other.was_beside(asked):
                 continue
@@ -211,6 +216,10 @@ class CandidatePool:
             candidate.view, self._features[[candidate.row]] = candidate.differing_view
             candidate.differing_view = None
             self.revision += 1
+
+    def _shortlist(self, features: Array) -> Array:
+        """Return the rows of the candidates that are nearest to one row of features."""
+        return np.argsort(-(self.features["resnet"] @ features["resnet"][0]))[: POOL.reid_shortlist]
 
     def _update(self, detection: Detection) -> Candidate:
         """Return the detection's candidate, made or updated."""

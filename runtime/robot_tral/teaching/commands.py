@@ -7,21 +7,27 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from robot_tral.boxes import Place
 from robot_tral.errors import AnswerError
 from robot_tral.questions.answers import Answer, Reply, parse_answer
 from robot_tral.questions.question import Question
-from robot_tral.records import SCOPES, ClassScope, Example, Scope, Task
+from robot_tral.records import SCOPES, ClassScope, Example, Scope, Shot, Task
 from robot_tral.tasks.names import find_name, tidy
 
 _VERBS = ("add", "amend", "drop", "kind", "particular", "show")
 _VERB = re.compile(r"/ ?([a-z]+)\b\s*(.*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"# ?(\d{1,4})\b[\s:=,.]*(?:is )?(.*)")
+_PIXEL = r"-?\d{1,6}(?:\.\d+)?"
+_PLACE = rf"[(\[]? ?{_PIXEL}(?:(?: ?[,;] ?{_PIXEL})+|(?: {_PIXEL}){{3}}| {_PIXEL}) ?[)\]]?"
+_POINTED = re.compile(rf"@ ?({_PLACE})(?![\d.])[\s:=,]*(?:is )?(.*)")
 _BARE_NUMBER = re.compile(r"(\d{1,4})(?:(?: *[:=] *| +is +| +)(.+))?")
 
 
 class Command(Struct, frozen=True, tag=True, kw_only=True):
     question: str | None = None
     """The id of the question that it is meant for. None stands for whichever is open."""
+    step: str | None = None
+    """For an undo or amendment, the `step` that it is meant for. None stands for the last."""
 
 
 class Ask(Command, frozen=True):
@@ -49,6 +55,15 @@ class Volunteer(Command, frozen=True):
 
     number: int
     answer: Answer
+
+
+class Point(Command, frozen=True):
+    """Answer for the object at a place in a picture, which by default is the open question's."""
+
+    place: Place | None
+    """None stands for the object that the picture is a photo of."""
+    answer: Answer
+    shot: Shot | None = None
 
 
 class Show(Command, frozen=True):
@@ -90,7 +105,9 @@ class Outcome:
     """How many answers the memory now holds."""
     follow_ups: tuple[FollowUp, ...] = ()
     shown: Question | None = None
-    """The object that was taken to be held up."""
+    """The object that was taken to be held up, or pointed at."""
+    step: str | None = None
+    """Names this answer or skip, so that a later undo or amendment cannot hit another."""
 
 
 Event: TypeAlias = Question | Outcome | Task | ClassScope
@@ -107,6 +124,10 @@ def parse_line(line: str, names: Sequence[str], others: int) -> Command:
         return Keep()
     if text.casefold() in map(str.casefold, names):
         return Respond(parse_answer(line, names))
+    if text.startswith("@"):
+        if not ((pointed := _POINTED.fullmatch(text)) and pointed[2]):
+            raise AnswerError("Give a place in pixels and a name: @x,y NAME or @x1,y1,x2,y2 NAME.")
+        return Point(parse_place(pointed[1]), parse_answer(pointed[2], names))
     # "3 mm bolt" is a name, but "3 bowl" is about object 3.
     bare = _BARE_NUMBER.fullmatch(text)
     if bare and 1 <= int(bare[1]) <= others and not find_name(text, names):
@@ -126,3 +147,11 @@ def parse_line(line: str, names: Sequence[str], others: int) -> Command:
     if verb == "amend":
         return Amend(parse_answer(rest, names))
     return Show(rest) if verb == "show" else EditTask(**{verb: rest})
+
+
+def parse_place(text: str) -> tuple[int, ...]:
+    """Return the pixels in "x,y" or "x1,y1,x2,y2", or raise `AnswerError`."""
+    numbers = re.findall(_PIXEL, text) if re.fullmatch(_PLACE, tidy(text)) else []
+    if len(numbers) not in (2, 4):
+        raise AnswerError(f'"{text}" is not a place. Give pixels, as x,y or x1,y1,x2,y2.')
+    return tuple(round(float(number)) for number in numbers)

@@ -27,7 +27,7 @@ class Conversation:
     @property
     def question(self) -> Question | None:
         """The open question, if there is one."""
-        return self._session.turn.question if self._session.turn else None
+        return turn.question if (turn := self._session.turn) else None
 
     @property
     def asked(self) -> int:
@@ -46,6 +46,12 @@ class Conversation:
     def names(self) -> tuple[str, ...]:
         """The task's objects, and then the memory's other classes."""
         return self._session.names()
+
+    @property
+    def last_step(self) -> str | None:
+        """The id of what `undo` would take back, if there is anything."""
+        with self._lock:
+            return self._session.last_step()
 
     def particular(self, names: Iterable[str]) -> tuple[str, ...]:
         """Return those of `names` for which only what looks like their examples counts."""
@@ -72,9 +78,13 @@ class Conversation:
         """Answer the open question, or with `question`, only the one that has that id."""
         return self._outcome_of(commands.Respond(self._parsed(line), question=question))
 
-    def amend(self, line: str | Answer) -> Outcome:
+    def amend(self, line: str | Answer, step: str | None = None) -> Outcome:
         """Replace the answer just given, such as `n`, with a fuller one. It costs no question."""
-        return self._outcome_of(commands.Amend(self._parsed(line)))
+        return self._outcome_of(commands.Amend(self._parsed(line), step=step))
+
+    def undo(self, step: str | None = None) -> Outcome:
+        """Take back the last answer, or with an outcome's `step`, only if that is the last."""
+        return self._outcome_of(commands.Respond(Answer(Reply.UNDO), step=step))
 
     def stop(self) -> None:
         """Ask no more, as the answer `q` does. Any thread may call it."""

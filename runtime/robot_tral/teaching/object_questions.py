@@ -1,42 +1,61 @@
 """Questions about the objects that a source has shown: which to ask next, and in what words."""
 
-import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from robot_tral.boxes import iou
+from robot_tral.arrays import Array
 from robot_tral.errors import AnswerError, SourceError
 from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.learning.classifier import best_guess
 from robot_tral.memory.store import digest
-from robot_tral.perception.features import Detection
+from robot_tral.perception.appearance import appearance
+from robot_tral.perception.detector import Prompts
+from robot_tral.perception.features import Detection, concatenate
 from robot_tral.perception.nms import nested_pairs
 from robot_tral.perception.reid import reid_margin
 from robot_tral.progress import Progress
 from robot_tral.questions.context import Reference, utility
 from robot_tral.questions.question import Mark, Question, wording
-from robot_tral.records import FEATURE_KINDS, Example, Kind, Verdict
+from robot_tral.records import FEATURE_KINDS, Kind, Task
 from robot_tral.sources.frame import Frame
-from robot_tral.tasks.names import find_name, task_key
+from robot_tral.tasks.names import find_name
 from robot_tral.tasks.scope import with_article
 from robot_tral.teaching.candidates import Candidate, CandidatePool, View
 from robot_tral.teaching.held_up import RecentFrames
 from robot_tral.teaching.learner import ActiveLearner
 from robot_tral.teaching.options import TeachingOptions
-from robot_tral.teaching.scene import SceneDescription
+from robot_tral.teaching.scene import SCENE, SceneDescription
 from robot_tral.teaching.second_look import SecondLook
-from robot_tral.teaching.session import Turn
+from robot_tral.teaching.session import QuestionSource
+from robot_tral.teaching.turn import Turn, blank_example, earlier_answer
 
 _BY_OUTLINE = Reference((), 2, 0)  # An outline alone is ranked like an ambiguous description.
-_SAME_BOX_IOU = 0.7  # In one picture. Separate boxes stay below 0.6, by NMS.
 _QUESTIONS_PER_WORD = 2  # By judgement: at most every second question is for a colour or shape.
 
 
-class ObjectQuestions:
+class _WordAsked(NamedTuple):
+    """A question for the colour or shape of a named object."""
+
+    kind: Kind
+    name: str | None
+    views: Array
+    """The object's rows of features."""
+    appearance: Array
+
+    def repeats(self, other: "_WordAsked") -> bool:
+        """Return whether both may be about one object, even if its track was lost in between."""
+        if self.kind != other.kind:
+            return False
+        looks_alike = np.linalg.norm(self.appearance - other.appearance) < SCENE.other_word
+        is_same = (reid_margin(self.views, other.views) > 0).any()
+        return bool(is_same or (self.name == other.name and looks_alike))
+
+
+class ObjectQuestions(QuestionSource):
     """A session's source of questions while teaching."""
 
     def __init__(
@@ -56,7 +75,9 @@ class ObjectQuestions:
         )
         self._last: Candidate | None = None
         self._again: tuple[int, Kind] | None = None
-        self._words_asked: set[tuple[int, Kind]] = set()
+        self._words_asked: list[_WordAsked] = []
+        self._last_shown = 0
+        """The number of the frame that the last question was about."""
         self._shown: set[str] = set()
         self._exhausted_at: object = None
         """The pool's revision and the classifier, when they last left nothing to ask."""
@@ -72,8 +93,6 @@ class ObjectQuestions:
     def next_turn(self, number: int) -> Turn | None:
         while number <= self._options.max_questions and (chosen := self._choose(number - 1)):
             self._last, kind = chosen
-            if kind != "object":
-                self._words_asked.add((self._last.track, kind))
             try:
                 return self._pose(self._last, kind, number)
             except SourceError as error:  # The file went away after it was read.
@@ -110,11 +129,21 @@ class ObjectQuestions:
     def follow_memory(self) -> None:
         self._learner.follow_memory()
 
-    def close(self, turn: Turn) -> None:
-        if turn.question.kind == "object" and turn.track in self._pool.by_track:
-            self._pool.close(self._pool.by_track[turn.track], turn.example.id)
+    def prompts(self, task: Task) -> Prompts:
+        return self._learner.classifier.attention.prompts
 
-    def reopen(self, turn: Turn | None, example_id: str) -> None:
+    def close(self, turn: Turn) -> None:
+        pool = self._pool
+        if turn.question.kind == "object" and turn.track in pool.by_track:
+            pool.close(pool.by_track[turn.track], turn.example.id)
+        elif turn.track is None and turn.features is not None and (own := pool.find(turn.features)):
+            pool.close(own, turn.example.id)
+
+    def reopen(self, example_id: str) -> None:
+        self._pool.reopen(example_id)
+        self._exhausted_at = None
+
+    def ask_again(self, turn: Turn | None, example_id: str) -> None:
         reopened = self._pool.reopen(example_id)
         if turn and turn.track is not None:
             self._again = turn.track, turn.question.kind
@@ -152,7 +181,9 @@ class ObjectQuestions:
         others: list[Turn] = []
         if features["has_box"][0]:
             scene = self._describe(view)
-            text = self._wording(scene, candidate, kind, in_view)
+            is_earlier = not in_view if self._pool.is_live else view.number < self._last_shown
+            self._last_shown = view.number
+            text = self._wording(scene, candidate, kind, is_earlier)
             others = [
                 self._turn(other, replace(question, box=view.boxes[other.track]), picture)
                 for other in scene.objects
@@ -181,31 +212,17 @@ class ObjectQuestions:
         `picture` is the digest of the question's JPEG, which all objects in the frame share.
         """
         features = self._pool.best_view(candidate)[1]
-        example = Example(
-            id=uuid.uuid4().hex,
-            task=task_key(self._learner.classifier.task.text),
-            frame=question.frame.encode(errors="replace").decode(),  # A path need not be UTF-8.
-            box=question.box,
-            whole_frame=not features["has_box"][0],
-            guess=question.guess,
-            verdict=Verdict.NAMED,
-            kind=question.kind,
-            picture=picture,
-            asked_at=time.time(),
-        )
-        for earlier in self._learner.classifier.examples if question.kind == "object" else ():
-            is_same_picture = (earlier.picture, earlier.task) == (example.picture, example.task)
-            if (
-                is_same_picture
-                and iou(np.array([earlier.box]), np.array([example.box])) > _SAME_BOX_IOU
-            ):
-                return Turn(question, earlier, None, candidate.track)
+        classifier = self._learner.classifier
+        is_whole = not features["has_box"][0]
+        example = blank_example(question, classifier.task, picture, whole_frame=is_whole)
+        if earlier := earlier_answer(example, classifier.examples):
+            return Turn(question, earlier, None, candidate.track)
         return Turn(question, example, features, candidate.track)
 
     def _wording(
-        self, scene: SceneDescription, subject: Candidate, kind: Kind, in_view: bool
+        self, scene: SceneDescription, subject: Candidate, kind: Kind, is_earlier: bool
     ) -> str:
-        if self._pool.is_live and not in_view:
+        if self._pool.is_live and is_earlier:
             return f"I saw this earlier. {wording(kind, 'the outlined object')}"
         reference = None
         if kind != "object" and (label := scene.label(subject)):
@@ -215,7 +232,7 @@ class ObjectQuestions:
             text = wording(kind, reference.words if reference else "the outlined object")
             if kind != "object" and (name := scene.name(subject)):
                 text = text.replace(" object", f" {name}", 1)
-        leads = [] if in_view else ["in this earlier picture"]
+        leads = ["in this earlier picture"] if is_earlier else []
         if self._options.is_facing and reference and ("left" in text or "right" in text):
             leads.append("as you face me")
         return f"{', '.join(leads).capitalize()}, w{text[1:]}" if leads else text
@@ -229,7 +246,13 @@ class ObjectQuestions:
             if self._pool.by_track.get(near.track) is near:
                 scene = self._describe(self._pool.best_view(near)[0])
                 for candidate, kind in scene.helpful_words(kinds, upcoming):
-                    if (candidate.track, kind) not in self._words_asked:
+                    views = concatenate(self._pool.all_features(candidate))
+                    box = candidate.view.boxes[candidate.track]
+                    point = appearance(kind, views[-1:], [box])
+                    word = _WordAsked(kind, scene.name(candidate), views, point)
+                    is_known = self._learner.lexicon.has_word_for(kind, views)
+                    if not is_known and not any(map(word.repeats, self._words_asked)):
+                        self._words_asked.append(word)
                         return candidate, kind
         return None
 

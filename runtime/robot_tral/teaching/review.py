@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robot_tral.errors import AnswerError
 from robot_tral.learning.classifier import best_guess
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.heads import HEADS
@@ -17,7 +16,8 @@ from robot_tral.records import Example, Task
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Outcome
 from robot_tral.teaching.conversation import Conversation
-from robot_tral.teaching.session import Session, Turn
+from robot_tral.teaching.session import QuestionSource, Session
+from robot_tral.teaching.turn import Turn
 
 _FOLDS = 10  # Of the cross-validation: the usual number.
 _REVIEWED_FRACTION = 0.2  # By default. It holds most wrong answers, as docs/results.md shows.
@@ -52,7 +52,7 @@ class Review(Conversation):
         return self._outcome_of(commands.Keep())
 
 
-class _ReviewQuestions:
+class _ReviewQuestions(QuestionSource):
     """A session's source of questions in a review."""
 
     def __init__(self, fitter: Fitter, doubts: list[Doubt]) -> None:
@@ -67,16 +67,7 @@ class _ReviewQuestions:
                 return self._pose(self._doubts[self._asked - 1])
         return None
 
-    def held_up(self, name: str) -> Turn:
-        raise AnswerError("A review has no camera. Use /show in `robot-tral run`.")
-
-    def follow_memory(self) -> None:
-        """Each question reads its example afresh, so there is nothing to keep up with."""
-
-    def close(self, turn: Turn) -> None:
-        """The doubts are asked in order, so there is nothing to record."""
-
-    def reopen(self, turn: Turn | None, example_id: str) -> None:
+    def ask_again(self, turn: Turn | None, example_id: str) -> None:
         self._asked = [doubt.example.id for doubt in self._doubts].index(example_id)
 
     def _pose(self, doubt: Doubt) -> Turn:

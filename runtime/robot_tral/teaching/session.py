@@ -1,39 +1,29 @@
 """The session: it takes commands, changes the memory, and returns events."""
 
 import time
+import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol, TypeVar
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
-from robot_tral.arrays import Array
+from robot_tral.boxes import Place
 from robot_tral.errors import AnswerError, TaskError
 from robot_tral.learning.fitter import Fitter
 from robot_tral.memory import edits
 from robot_tral.memory.store import ForgottenError
+from robot_tral.perception.detector import Prompts
+from robot_tral.perception.still import Stills, recent_stills
 from robot_tral.questions.answers import ANSWER_HINT, NO_LABEL, Answer, Reply, parse_answer
 from robot_tral.questions.meaning import known_names, save_answer
-from robot_tral.questions.question import Question
-from robot_tral.records import Example, Exchange, Run, Task, Verdict
+from robot_tral.records import Example, Exchange, Run, Shot, Task, Verdict
 from robot_tral.tasks.editing import likely_meant, with_objects, without_objects
 from robot_tral.tasks.names import task_key
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Event, FollowUp, Outcome
+from robot_tral.teaching.pointing import pointed_turn
+from robot_tral.teaching.turn import Turn, earlier_answer, is_same_object
 
 _T = TypeVar("_T")
-
-
-@dataclass(frozen=True, eq=False)
-class Turn:
-    """One object put before the person, with all that is needed to save an answer about it."""
-
-    question: Question
-    example: Example
-    """What the answer is saved as. It is blank, unless the answer replaces an earlier one."""
-    features: Array | None = None
-    """One row. None if the example and its features are stored already."""
-    track: int | None = None
-    others: tuple["Turn", ...] = ()
-    began: float = field(default_factory=time.monotonic)
 
 
 class _Step(NamedTuple):
@@ -42,14 +32,25 @@ class _Step(NamedTuple):
     turn: Turn
     before: Example | None
     after: Example | None
+    id: str
+    cost: int = 0
+    """In questions: 1 if it answered one, and 0 if the person offered it."""
 
 
-class QuestionSource(Protocol):
+class QuestionSource:
+    """Where a session's questions come from. This one has none, so only pointing teaches."""
+
     def next_turn(self, number: int) -> Turn | None:
         """Return question `number`, or None if there is nothing to ask now."""
+        return None
 
     def held_up(self, name: str) -> Turn:
         """Return the object that is being shown as `name`, or raise `AnswerError`."""
+        raise AnswerError("There is no camera here. Use /show in `robot-tral run`.")
+
+    def prompts(self, task: Task) -> Prompts:
+        """Return how to search a picture that is pointed at."""
+        return Prompts(task.objects)
 
     def follow_memory(self) -> None:
         """Learn what this or any other process has stored since the last call."""
@@ -57,14 +58,23 @@ class QuestionSource(Protocol):
     def close(self, turn: Turn) -> None:
         """Ask no more about an object that was answered or skipped."""
 
-    def reopen(self, turn: Turn | None, example_id: str) -> None:
+    def reopen(self, example_id: str) -> None:
+        """Let the objects that this answer or skip closed be asked about again."""
+
+    def ask_again(self, turn: Turn | None, example_id: str) -> None:
         """Ask next about `turn`, or about the object of an example from an earlier run."""
 
 
 class Session:
     """One thread at a time may use it. After an `AnswerError`, nothing was saved."""
 
-    def __init__(self, fitter: Fitter, questions: QuestionSource, run: Run | None) -> None:
+    def __init__(
+        self,
+        fitter: Fitter,
+        questions: QuestionSource,
+        run: Run | None,
+        stills: Stills | None = None,
+    ) -> None:
         """New answers belong to `run`. A review has none, since it replaces earlier answers."""
         self.turn: Turn | None = None
         self.asked = 0
@@ -73,6 +83,7 @@ class Session:
         self._store = fitter.store
         self._questions = questions
         self._run = run
+        self._stills = stills or recent_stills(fitter.models)
         self._is_review = run is None
         self._history: list[_Step] = []
         self._may_amend = False
@@ -81,6 +92,8 @@ class Session:
     def handle(self, command: commands.Command) -> list[Event]:
         if command.question and not (self.turn and self.turn.question.id == command.question):
             raise AnswerError("That question is no longer open. Answer the latest one.")
+        if command.step and command.step != self.last_step():
+            raise AnswerError("That answer is no longer the last one, so nothing was changed.")
         self._questions.follow_memory()
         try:
             return self._dispatch(command)
@@ -96,6 +109,12 @@ class Session:
         turn = self.turn or (self._history[-1].turn if self._history else None)
         return known_names(self._store, turn.example.task if turn else "")
 
+    def last_step(self) -> str | None:
+        """Return the id of what an undo would take back, if there is anything."""
+        if self._history:
+            return self._history[-1].id
+        return saved.id if (saved := self._last_saved()) else None
+
     def _dispatch(self, command: commands.Command) -> list[Event]:
         match command:
             case commands.Respond(answer):
@@ -106,6 +125,8 @@ class Session:
                 return [self._amend(answer)]
             case commands.Volunteer(number, answer):
                 return [self._volunteer(number, answer)]
+            case commands.Point(place, answer, shot):
+                return [self._point(place, answer, shot)]
             case commands.Show(name):
                 answer = parse_answer(f"+{name}")
                 turn = self._questions.held_up(name)
@@ -122,19 +143,20 @@ class Session:
         return [self.turn.question] if self.turn else []
 
     def _respond(self, answer: Answer) -> Outcome:
-        if answer.reply in (Reply.UNDO, Reply.QUIT):
-            undone = self._undo() if answer.reply is Reply.UNDO else None
-            self.is_stopped |= answer.reply is Reply.QUIT
+        if answer.reply is Reply.UNDO:
+            return self._outcome(answer, self._undo())
+        if answer.reply is Reply.QUIT:
+            self.is_stopped = True
             if self.turn:
                 self._write(self.turn, answer)
-            outcome = self._outcome(answer, undone)
+            outcome = self._outcome(answer, None)
         else:
             turn = self._open_turn()
             if answer.reply in (Reply.YES, Reply.NO):
                 self._require_current_guess(turn)
             if answer.reply is Reply.NO and self._is_review and _excludes_guess(turn):
                 return self._keep()
-            outcome = self._settle(answer, turn)
+            outcome = self._settle(answer, turn, cost=1)
         self.turn = None
         return outcome
 
@@ -146,7 +168,7 @@ class Session:
             if (stored := self._store.example(turn.example.id)) is None:
                 raise ForgottenError(turn.example)
             change.put_example(kept := replace(stored, reviewed=True, revision=stored.revision + 1))
-        self._history.append(_Step(turn, stored, kept))
+        self._history.append(_Step(turn, stored, kept, uuid.uuid4().hex, 1))
         self.turn = None
         return Outcome(Reply.NAME, kept, self._store.answer_count())
 
@@ -165,6 +187,30 @@ class Session:
         if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
             raise AnswerError(f"Say what it is, as in: #{number} bowl, #{number} x or #{number} b")
         return self._settle(answer, self.turn.others[number - 1])
+
+    def _point(self, place: Place | None, answer: Answer, shot: Shot | None) -> Outcome:
+        if self._run is None:
+            raise AnswerError("A review only corrects earlier answers. Point in `robot-tral run`.")
+        if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
+            raise AnswerError("Say what is there: its name, or x if the task does not need it.")
+        if shot is None:
+            shot = Shot((asked := self._open_turn().question).frame, asked.jpeg)
+        task = self._run.task
+        turn = pointed_turn(self._stills, task, self._questions.prompts(task), shot, place)
+        numbered = (self.turn, *self.turn.others) if self.turn else ()
+        if same := [each for each in numbered if is_same_object(each.example, turn.example)]:
+            turn = same[0]
+        elif earlier := earlier_answer(turn.example, self._store.examples()):
+            turn = Turn(replace(turn.question, box=earlier.box), earlier)
+        outcome = replace(self._settle(answer, turn), shown=replace(turn.question, others=()))
+        if turn is self.turn:
+            self._withdraw_question()
+        return outcome
+
+    def _withdraw_question(self) -> None:
+        """Close the open question unanswered, so that it does not count."""
+        self.asked -= self.turn is not None
+        self.turn = None
 
     def _edit_task(self, edit: Callable[[tuple[str, ...]], tuple[str, ...]]) -> Task:
         def checked(objects: tuple[str, ...]) -> tuple[str, ...]:
@@ -187,9 +233,10 @@ class Session:
 
     def _undo(self) -> Example | None:
         """Take back this session's last answer or skip, or else the task's last saved answer."""
-        turn, before, after = (
-            self._history[-1] if self._history else (None, None, self._last_saved())
-        )
+        step = self._history[-1] if self._history else None
+        turn, before, after = step[:3] if step else (None, None, self._last_saved())
+        if not (step or after):
+            raise AnswerError("There is nothing to undo. Answer the question, or type q.")
         undone = after
         if after and before:
             stored = self._store.example(after.id)
@@ -202,17 +249,28 @@ class Session:
         del self._history[-1:]
         self._may_amend = False
         self._questions.follow_memory()
-        self._questions.reopen(turn, turn.example.id if turn else after.id if after else "")
+        if self.turn:
+            self._write(self.turn, Answer(Reply.UNDO))
+        example_id = turn.example.id if turn else after.id if after else ""
+        if step is None or step.cost:
+            self._withdraw_question()
+            self.asked -= step.cost if step else 0
+            self._questions.ask_again(turn, example_id)
+        elif before is None:
+            self._questions.reopen(example_id)
         return undone
 
-    def _last_saved(self) -> Example:
+    def _last_saved(self) -> Example | None:
         task = self._run and task_key(self._run.task.text)
-        if not (own := [each for each in self._store.examples(own_only=True) if each.task == task]):
-            raise AnswerError("There is nothing to undo. Answer the question, or type q.")
-        return own[-1]
+        own = (each for each in reversed(self._store.examples(own_only=True)) if each.task == task)
+        return next(own, None)
 
-    def _settle(self, answer: Answer, turn: Turn) -> Outcome:
-        self._history.append(step := self._write(turn, answer))
+    def _settle(self, answer: Answer, turn: Turn, cost: int = 0) -> Outcome:
+        step = self._write(turn, answer)._replace(cost=cost)
+        last = self._history[-1] if self._history else None
+        if last and last.after and last.after == step.before and _agree(last.after, step.after):
+            step = self._history.pop()._replace(after=step.after)  # A double tap is one step.
+        self._history.append(step)
         self._may_amend = True
         self._questions.close(turn)
         return self._outcome(answer, step.after)
@@ -237,18 +295,19 @@ class Session:
                 seconds = time.monotonic() - turn.began
                 change.log(Exchange(asked.run, asked.id, *said, time.time() - seconds, seconds))
             if not is_label:
-                return _Step(turn, None, None)
+                return _Step(turn, None, None, uuid.uuid4().hex)
             before = self._store.example(asked.id)
             change.put_picture(question.jpeg)
             after = save_answer(self._store, change, answer, asked)
             if before and not self._is_review:
                 change.make_latest(after)
         self._questions.follow_memory()
-        return _Step(turn, before, after)
+        return _Step(turn, before, after, uuid.uuid4().hex)
 
     def _outcome(self, answer: Answer, example: Example | None) -> Outcome:
         follow_ups = self._follow_ups(answer, example) if example else ()
-        return Outcome(answer.reply, example, self._store.answer_count(), follow_ups)
+        step = self._history[-1].id if self._history else None
+        return Outcome(answer.reply, example, self._store.answer_count(), follow_ups, step=step)
 
     def _follow_ups(self, answer: Answer, example: Example) -> tuple[FollowUp, ...]:
         """Return what to ask after `n`, or after the first use of a name outside the task."""
@@ -276,9 +335,13 @@ class Session:
         guess = turn.question.guess
         task = self._store.task(turn.example.task)
         if guess and task and guess not in task.objects:
-            self._questions.reopen(turn, turn.example.id)
+            self._questions.ask_again(turn, turn.example.id)
             self.turn = self._questions.next_turn(self.asked) or turn
             raise AnswerError(f'The task no longer has "{guess}". Type what the object is.')
+
+
+def _agree(first: Example, second: Example | None) -> bool:
+    return second is not None and (first.verdict, first.name) == (second.verdict, second.name)
 
 
 def _excludes_guess(turn: Turn) -> bool:

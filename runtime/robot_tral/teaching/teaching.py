@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from robot_tral.boxes import Place
 from robot_tral.choices import choose
 from robot_tral.errors import StorageError
 from robot_tral.learning.classifier import Classifier
@@ -15,6 +16,7 @@ from robot_tral.learning.report import Report, make_report
 from robot_tral.memory import edits
 from robot_tral.perception.attention import ATTENTION
 from robot_tral.perception.pipeline import Perception
+from robot_tral.perception.still import Stills
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer
 from robot_tral.questions.question import Question
@@ -27,6 +29,7 @@ from robot_tral.teaching.conversation import Conversation
 from robot_tral.teaching.learner import ActiveLearner
 from robot_tral.teaching.object_questions import ObjectQuestions
 from robot_tral.teaching.options import TeachingOptions
+from robot_tral.teaching.photos import PhotoLike, to_shot
 from robot_tral.teaching.reader import FrameReader
 from robot_tral.teaching.session import Session
 
@@ -42,6 +45,7 @@ class Teaching(Conversation):
         perception: Perception,
         options: TeachingOptions,
         progress: Progress,
+        stills: Stills | None = None,
     ) -> None:
         run = Run(uuid.uuid4().hex, task, time.time())
         edits.edit_objects(
@@ -56,7 +60,7 @@ class Teaching(Conversation):
         self._learner = ActiveLearner(fitter, task, options, self._pool)
         self._questions = ObjectQuestions(self._pool, self._learner, options, progress)
         self._reader = FrameReader(source, self._observe)
-        super().__init__(Session(fitter, self._questions, run), fitter.store)
+        super().__init__(Session(fitter, self._questions, run, stills), fitter.store)
         if self.budget:
             self._reader.start()  # So that `show` knows what was there before.
 
@@ -91,6 +95,16 @@ class Teaching(Conversation):
     def volunteer(self, number: int, line: str | Answer) -> Outcome:
         """Name one of the open question's `others`. It costs no question, and that stays open."""
         return self._outcome_of(commands.Volunteer(number, self._parsed(line)))
+
+    def point(
+        self, place: Place | None, line: str | Answer, picture: PhotoLike | None = None
+    ) -> Outcome:
+        """Name the object at a pixel or in a box of `picture`, by default the open question's.
+
+        With no `place`, it takes the object that the picture is a photo of. It costs no question.
+        """
+        shot = None if picture is None else to_shot(picture, reduced=place is None)[0]
+        return self._outcome_of(commands.Point(place, self._parsed(line), shot))
 
     def show(self, name: str) -> tuple[Outcome, Question]:
         """Learn the object that is being held up as `name`. Also return which one was taken."""

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 _PHRASE = re.compile(
     r"the (?P<adjectives>.*?) ?object(?: from the (?P<edge>\w+))?"
     r"(?: in the (?P<region>\w+(?: \w+)?) of the scene)?"
-    r"(?: (?P<point>at|nearest to) (?:the centre|a point (?P<x>\d+)% from the left and "
-    r"(?P<y>\d+)% from the top) of the scene)?,?(?P<relations> .*)?"
+    r"(?P<central> nearest to the centre of the scene)?,?(?P<relations> .*)?"
 )
 _RELATION = re.compile(r"(just )?(?:to the (left|right) of|(above|below)) (?:the )?(.*)")
 _SIDES = {"left": (0, -1), "right": (0, 1), "above": (1, -1), "below": (1, 1)}
@@ -49,12 +48,8 @@ def read_reference(words: str, scene: Sequence[Seen], aspect: float = 1) -> list
             fitting = [thing for thing in fitting if word in thing.adjectives]
     if region := phrase["region"]:
         fitting = [thing for thing in fitting if region in _regions(thing)]
-    if phrase["point"]:
-        x, y = int(phrase["x"] or 50) / 100, int(phrase["y"] or 50) / 100
-        if phrase["point"] == "at":
-            fitting = [t for t in fitting if t.box[0] < x < t.box[2] and t.box[1] < y < t.box[3]]
-        else:
-            order = _nearest_to(Seen((x, y, x, y)), aspect)
+    if phrase["central"]:
+        order = _nearest_to(Seen((0.5, 0.5, 0.5, 0.5)), aspect)
     for relation in _RELATION.finditer((phrase["relations"] or "").replace(" and ", "\n")):
         anchors = [thing for thing in scene if thing.name == relation[4]]
         if len(anchors) != 1:
