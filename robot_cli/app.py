@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from robot_cli.commands import bench, doctor, evaluate, export, find, memory, plan, ros, run
+from robot_cli.commands import bench, doctor, evaluate, export, find, memory, plan, ros, run, serve
 from robot_cli.output import say, tell
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     export.export,
     plan.plan,
     run.run,
+    serve.serve,
     find.find,
     ros.ros,
     doctor.doctor,

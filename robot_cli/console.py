@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from robot_cli.output import count, say, scope_in_words
 from robot_cli.pictures import Screen
@@ -196,6 +197,7 @@ class ConsoleTeacher:
     def __init__(self, teaching: Teaching, screen: Screen, link: str | None = None) -> None:
         self._teaching = teaching
         self._console = Console(teaching, screen, link)
+        self._link = link
 
     def teach(self) -> None:
         teaching = self._teaching
@@ -220,6 +222,11 @@ class ConsoleTeacher:
             )
             for request in report.needs.values():
                 _say_wrapped(f"  {request}", 4)
+        if self._link and not teaching.was_stopped:
+            with suppress(OutdatedError):
+                read_line(
+                    "The page stays open. Press Enter to finish. ", lambda: teaching.was_stopped
+                )
 
     def finish(self) -> None:
         held = count(self._teaching.answers, "answer")

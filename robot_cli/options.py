@@ -84,6 +84,16 @@ WholeFrame = Annotated[
         show_default=False,
     ),
 ]
+LOOPBACK, PORT = "127.0.0.1", 8765
+Host = Annotated[
+    str,
+    Option(
+        "--host",
+        metavar="ADDRESS",
+        help="Where the page listens. 0.0.0.0 lets a phone on the same network reach it.",
+    ),
+]
+Port = Annotated[int, Option("--port", metavar="N", help="The page's port. 0 takes a free one.")]
 # So that a script can pass the same two folders to every command.
 IgnoredModels = Annotated[Path | None, Option("--models", hidden=True)]
 IgnoredMemory = Annotated[Path | None, Option("--memory", hidden=True)]

@@ -1,7 +1,9 @@
 """robot-tral run"""
 
+import math
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +11,7 @@ import typer
 from robot_cli import options
 
 if TYPE_CHECKING:
+    from robot_tral import Robot
     from robot_tral.records import Scope
 
 
@@ -38,6 +41,11 @@ def run(
     ] = "default",
     head: options.Head = "default",
     whole_frame: options.WholeFrame = None,
+    web: Annotated[
+        bool, typer.Option("--web", help="Also serve the teaching page, on the same session.")
+    ] = False,
+    host: options.Host = options.LOOPBACK,
+    port: options.Port = options.PORT,
     device: options.Device = None,
     threads: options.Threads = None,
     models: options.Models = None,
@@ -45,35 +53,43 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Teach a task's objects by answering questions."""
-    from robot_cli.console import ConsoleTeacher, agree_on_objects, say_particular
+    from robot_cli.console import ConsoleTeacher, say_particular
     from robot_cli.json_teacher import JsonTeacher
     from robot_cli.pictures import PictureFiles, Screen
     from robot_cli.progress import ShownProgress
-    from robot_tral import Memory, Robot
-    from robot_tral.sources import open_source
+    from robot_tral import Robot, TaskError
+    from robot_tral.sources import SourceLike, open_source
     from robot_tral.tasks.names import checked_task, spelling_key
+    from robot_tral.teaching.options import PATIENCE
+    from robot_tral.web import require_web
+    from robot_tral.web.shared import SharedSession, WatchedProgress
 
     task = checked_task(task)
-    with (
-        closing(ShownProgress()) as progress,
-        Robot(models, memory, progress, device=device, threads=threads) as robot,
-    ):
+    with ExitStack() as stack:
+        if web:
+            require_web()
+            from robot_cli.links import announce
+            from robot_tral.web.server import listen, serving
+
+            listener = stack.enter_context(listen(host, port))
+        elif (host, port) != (options.LOOPBACK, options.PORT):
+            raise TaskError("--host and --port are for the page. Give --web too.")
+        shown = stack.enter_context(closing(ShownProgress()))
+        progress = WatchedProgress(shown)
+        robot = stack.enter_context(Robot(models, memory, progress, device=device, threads=threads))
         # Opened first, so that nobody edits a list only to hear that there is no camera.
-        frames = None
-        if budget != 0 or source:
-            frames = open_source(source, progress, topic=topic, rotate=rotate, sampled=True)
-        names: str | tuple[str, ...] | None = objects
-        scopes: dict[str, Scope] = {}
-        if objects is None and not json:
-            proposed = robot.objects_for(task)
-            with Memory(robot.memory) as opened:
-                stored = opened.chosen_scopes()
-            if (agreed := agree_on_objects(task, proposed, stored)) is None:
-                return
-            names, scopes = agreed
-            if (now := robot.objects_for(task)) != proposed:  # Another teacher has changed it.
-                kept = [name for name in names if name in now or name not in proposed]
-                names = (*kept, *(name for name in now if name not in proposed))
+        opener = partial(open_source, source, topic=topic, rotate=rotate, sampled=True)
+        frames: SourceLike = None
+        if web:
+            session = stack.enter_context(closing(SharedSession(robot, progress, opener)))
+            frames = session.source()
+        elif budget != 0 or source:
+            frames = opener(progress)
+        if (
+            agreed := (objects, {}) if json or objects is not None else _agree(robot, task)
+        ) is None:
+            return
+        names, scopes = agreed
         teaching = robot.teach(
             task,
             source=frames,
@@ -84,22 +100,45 @@ def run(
             whole_frame=whole_frame,
             ask=ask or ("colour,shape" if sys.stdin.isatty() and not json else "object"),
             facing=facing,
+            patience=math.inf if web else PATIENCE,
         )
         for name in teaching.task.objects:
             if scope := scopes.get(spelling_key(name)):
                 teaching.set_scope(name, scope)
         if objects is not None and not json:
             say_particular(teaching.particular(teaching.task.objects))
+        link = None
+        if web:
+            session.attach(teaching)
+            announce(links := stack.enter_context(serving(session, listener)), as_json=json)
+            link = links.urls[0]
         teacher = (
-            JsonTeacher(teaching, PictureFiles(robot.memory))
+            JsonTeacher(teaching, PictureFiles(robot.memory), is_shared=web)
             if json
-            else ConsoleTeacher(teaching, Screen(robot.memory))
+            else ConsoleTeacher(teaching, Screen(robot.memory), link)
         )
         try:
             teacher.teach()
         except KeyboardInterrupt:
-            progress.close()
+            shown.close()
             print(file=sys.stderr)
             teacher.finish()
             raise
         teacher.finish()
+
+
+def _agree(robot: "Robot", task: str) -> "tuple[tuple[str, ...], dict[str, Scope]] | None":
+    """Return the objects and scopes as the person leaves them, or None if they quit."""
+    from robot_cli.console import agree_on_objects
+    from robot_tral import Memory
+
+    proposed = robot.objects_for(task)
+    with Memory(robot.memory) as opened:
+        stored = opened.chosen_scopes()
+    if (agreed := agree_on_objects(task, proposed, stored)) is None:
+        return None
+    names, scopes = agreed
+    if (now := robot.objects_for(task)) != proposed:  # Another teacher has changed it.
+        kept = [name for name in names if name in now or name not in proposed]
+        names = (*kept, *(name for name in now if name not in proposed))
+    return names, scopes

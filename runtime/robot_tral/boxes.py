@@ -15,7 +15,7 @@ class Box(NamedTuple):
     y2: int
 
 
-Place: TypeAlias = Sequence[int]
+Place: TypeAlias = Sequence[float]
 """Where a person points: `x, y` or `x1, y1, x2, y2`."""
 
 

@@ -22,8 +22,8 @@ class Channel(Protocol):
     def present(self, question: Question) -> dict[str, object]:
         """Make the question's picture available, and return what to add to its event."""
 
-    def read(self) -> str:
-        """Wait for a line, and return it. At the end of input, return "q"."""
+    def read(self) -> str | None:
+        """Return the next line: "q" at the end of input, or None if it is no longer awaited."""
 
     def poll(self) -> str | None:
         """Return a line that came while no question was open, if there is one."""
@@ -52,9 +52,11 @@ def converse(conversation: Conversation, channel: Channel) -> None:
             channel.emit(event="error", message=str(error))
 
     conversation.while_waiting = lambda: take(channel.poll())
-    for first in conversation:
-        extra = channel.present(first)
+    for _ in conversation:
+        presented = None
         while question := conversation.question:
+            if question is not presented:
+                extra = channel.present(presented := question)
             channel.emit(
                 event="question",
                 **{key: getattr(question, key) for key in _QUESTION_KEYS},
@@ -88,5 +90,6 @@ def _announce(event: object, conversation: Conversation, channel: Channel) -> No
         channel.emit(event="undone", answers=event.answers)
     elif isinstance(event, Outcome) and event.example:
         follow_ups = [{"text": each.text, "amend": each.amend} for each in event.follow_ups]
-        extra = {"follow_ups": follow_ups} if follow_ups else {}
+        extra: dict[str, object] = {"follow_ups": follow_ups} if follow_ups else {}
+        extra |= {"box": event.shown.box} if event.shown else {}
         channel.emit(event="saved", answers=event.answers, **extra)

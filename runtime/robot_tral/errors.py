@@ -25,6 +25,14 @@ class AnswerError(RobotTralError):
     """An answer cannot be taken. Nothing was saved, and the question still stands."""
 
 
+class OutdatedAnswerError(AnswerError):
+    """An answer came after its question, or its picture, had gone."""
+
+
+class ServerError(RobotTralError):
+    """The page cannot be served."""
+
+
 class StorageError(RobotTralError):
     """The memory folder cannot be read or written."""
 

@@ -64,6 +64,12 @@ class Memory:
         runs = {each.id for each in self._runs(task, run)}
         return [example for example in examples if example.run in runs]
 
+    def pictured(self, example_id: str) -> tuple[Example, bytes]:
+        """Return the example with that whole id, and its frame as a JPEG."""
+        if (example := self._store.example(example_id)) is None:
+            raise TaskError("There is no such example. It may have been forgotten.")
+        return example, self._store.jpeg(example)
+
     def sheet(self, examples: Sequence[Example]) -> Image.Image:
         return sheets.contact_sheet(self._store, examples)
 

@@ -35,7 +35,7 @@ from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.tasks.names import checked_name, checked_names, checked_task
 from robot_tral.tasks.planner import plan_with
-from robot_tral.teaching.options import TeachingOptions
+from robot_tral.teaching.options import PATIENCE, TeachingOptions
 from robot_tral.teaching.photos import Added, PhotoLike, add_photos
 from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
@@ -102,7 +102,7 @@ class Robot:
         rotate: int = 0,
         ask: str | Iterable[str] = "object",
         facing: bool = False,
-        patience: float = 60,
+        patience: float = PATIENCE,
     ) -> Teaching:
         """Record the task, and return its questions. `objects` replaces the plan.
 

@@ -46,6 +46,8 @@ class Still:
         self._cheap = np.zeros(0, models.feature_type)
         self._tracks: list[int] = []
         self._embedded: dict[int, Array] = {}
+        self._drawn: tuple[Box, Array] | None = None
+        """The last other box that was described, since a person looks before they answer."""
 
     def detections(self, attention: Attention) -> list[Detection]:
         """Return what a `Pipeline` would find in the picture."""
@@ -89,9 +91,10 @@ class Still:
             if same := np.flatnonzero(iou(boxes, self._boxes)[0] == 1).tolist():
                 self._embed(same)
                 return self._embedded[same[0]]
-        picture = self._read()
-        described = self._detector.describe(picture, boxes)
-        return self._models.extract(self._detector, [(picture, described)])
+            if self._drawn is None or self._drawn[0] != box:
+                described = self._detector.describe(picture := self._read(), boxes)
+                self._drawn = box, self._models.extract(self._detector, [(picture, described)])
+            return self._drawn[1]
 
     @cached_property
     def main_object(self) -> tuple[Box, Array]:

@@ -66,7 +66,9 @@ def open_source(
         opened = pictures.from_memory([source])
     else:
         opened = source if isinstance(source, Source) else pictures.from_memory(source)
-    return replace(opened, frames=_turned(opened, rotate % 360)) if rotate % 360 else opened
+    if rotate % 360:
+        return replace(opened, frames=_turned(opened, rotate % 360), files=())
+    return opened
 
 
 def _open_named(source: PathLike | int, request: _Request) -> Source:

@@ -1,6 +1,6 @@
 """A frame, and an open source of frames."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,8 @@ class Source:
     """Ends `frames` from any thread. Only a source that runs by itself, like a camera, has it."""
     camera: object = None
     """The feed that it reads. Sources with the same one share their detections."""
+    files: Sequence[Path] = ()
+    """A folder's pictures, for a reader that wants them in another order."""
 
     @property
     def is_camera(self) -> bool:

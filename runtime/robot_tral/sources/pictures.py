@@ -45,7 +45,7 @@ def from_folder(
             else:
                 progress.note(f"Skipped: {frame}")
 
-    return Source(frames(), len(paths))
+    return Source(frames(), len(paths), files=paths)
 
 
 def read_frames(

@@ -48,6 +48,11 @@ class Conversation:
         return self._session.names()
 
     @property
+    def revision(self) -> object:
+        """A value that changes whenever any process changes the memory."""
+        return self._store.revision()
+
+    @property
     def last_step(self) -> str | None:
         """The id of what `undo` would take back, if there is anything."""
         with self._lock:
@@ -61,7 +66,7 @@ class Conversation:
         """Yield each question. One that is left unanswered is skipped."""
         while question := self._next_question():
             yield question
-            if self.question:
+            if self.question and not self.was_stopped:
                 self.answer(Answer(Reply.SKIP))
 
     def send(self, command: commands.Command) -> list[Event]:
@@ -92,7 +97,7 @@ class Conversation:
 
     def _next_question(self) -> Question | None:
         self.send(commands.Ask())
-        return self.question
+        return None if self.was_stopped else self.question
 
     def _outcome_of(self, command: commands.Command) -> Outcome:
         return next(event for event in self.send(command) if isinstance(event, Outcome))

@@ -38,8 +38,8 @@ class ActiveLearner:
         self._options = options
         self._pool = pool
         self._stopping = StoppingRule() if options.budget is None else None
-        self._revision = fitter.store.revision()
-        self._seen = fitter.seen(task)
+        self._revision: object = fitter.store.revision()
+        self._seen = self._shared = fitter.seen(task)
         self._arrivals_when_centred = 0
         self.classifier = fitter.fit(self._stored(task), options.head, self._seen)
         self.lexicon = fitter.lexicon()
@@ -79,7 +79,18 @@ class ActiveLearner:
         """Store a sample of the pool's features, which later commands centre on."""
         if self._pool.all:
             self._centre_again(0)
+            self.share_seen()
+
+    def share_seen(self) -> None:
+        """Store the sample as it is, if it has changed, so that `find` judges as teaching does."""
+        if self._seen is not self._shared:
             self._fitter.save_seen(self.classifier.task, self._seen)
+            self._shared = self._seen
+
+    def embed_answers(self) -> None:
+        """Embed all answers that lack features, for the next `follow_memory`. It may take long."""
+        self._fitter.refit(self.classifier)
+        self._revision = None
 
     def best_candidates(self, asked: int) -> list[Candidate]:
         """Return the candidate to ask about next, and for boxes those that are nearly as good."""

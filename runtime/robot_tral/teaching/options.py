@@ -8,6 +8,8 @@ from robot_tral.learning.stopping import STOPPING
 from robot_tral.learning.strategies import STRATEGIES, Strategy
 from robot_tral.records import Kind
 
+PATIENCE = 60  # For how many seconds a live source may show nothing new, by default.
+
 
 @dataclass(frozen=True)
 class TeachingOptions:
@@ -17,7 +19,7 @@ class TeachingOptions:
     seed: int = 0
     kinds: tuple[Kind, ...] = ("object",)  # What it asks for.
     is_facing: bool = False  # Whether left and right are those of a person who faces the camera.
-    patience: float = 60  # For how many seconds a live source may show nothing new.
+    patience: float = PATIENCE
     keeps_list: bool = False  # Whether a stored list of objects wins over the given one.
 
     @property

@@ -31,7 +31,7 @@ from robot_tral.teaching.commands import Outcome, Point
 from robot_tral.teaching.pointing import checked_place
 from robot_tral.teaching.session import QuestionSource, Session
 
-PhotoLike: TypeAlias = PathLike | PictureLike | bytes
+PhotoLike: TypeAlias = PathLike | PictureLike | bytes | Shot
 """A picture's path, its pixels, or its file's content."""
 MAX_PHOTOS = 500  # At once. By judgement: each takes about a second, and class folders take more.
 
@@ -48,6 +48,8 @@ class Added:
 def to_shot(photo: PhotoLike, *, reduced: bool = False) -> tuple[Shot, tuple[int, int]]:
     """Return the photo as the memory would store it, and its own upright (width, height)."""
     name = "photo"
+    if isinstance(photo, Shot):
+        return photo, jpeg_size(photo.jpeg)
     if isinstance(photo, bytes):
         picture = read_picture(photo, "That file")
     elif isinstance(photo, str | os.PathLike):

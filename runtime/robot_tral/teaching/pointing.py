@@ -41,7 +41,7 @@ def checked_place(place: Place, size: tuple[int, int]) -> tuple[int, int] | Box:
     limits = f"The picture is {width}x{height}, counted in pixels from its top left corner."
     if len(place) not in (2, 4):
         raise AnswerError(f"A place is x,y or x1,y1,x2,y2. {limits}")
-    xs, ys = sorted(map(round, place[::2])), sorted(map(round, place[1::2]))
+    xs, ys = (sorted(round(value) for value in place[axis::2]) for axis in (0, 1))
     if not (0 <= sum(xs) / len(xs) < width and 0 <= sum(ys) / len(ys) < height):
         raise AnswerError(f"That place is outside the picture. {limits}")
     if len(place) == 2:

@@ -18,13 +18,15 @@ class FrameReader:
         self._thread = threading.Thread(target=self._read_camera, name="teach", daemon=True)
         self._error: Exception | None = None
 
-    def read_all(self, progress: Progress) -> None:
-        """Observe every frame of a finite source."""
+    def read_all(self, progress: Progress, is_stopped: Callable[[], bool]) -> None:
+        """Observe every frame of a finite source, unless it is stopped first."""
         count = 0
         progress.step("Looking", 0, self._source.count)
         for count, frame in enumerate(self._source.frames, 1):
             self._observe(frame)
             progress.step("Looking", count, self._source.count)
+            if is_stopped():
+                break
         if count != self._source.count:
             progress.step("Looking", count, count)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from robot_tral.boxes import Place
-from robot_tral.errors import AnswerError, TaskError
+from robot_tral.errors import AnswerError, OutdatedAnswerError, TaskError
 from robot_tral.learning.fitter import Fitter
 from robot_tral.memory import edits
 from robot_tral.memory.store import ForgottenError
@@ -91,9 +91,9 @@ class Session:
 
     def handle(self, command: commands.Command) -> list[Event]:
         if command.question and not (self.turn and self.turn.question.id == command.question):
-            raise AnswerError("That question is no longer open. Answer the latest one.")
+            raise OutdatedAnswerError("That question is no longer open. Answer the latest one.")
         if command.step and command.step != self.last_step():
-            raise AnswerError("That answer is no longer the last one, so nothing was changed.")
+            raise OutdatedAnswerError("That answer is no longer the last one. Nothing was changed.")
         self._questions.follow_memory()
         try:
             return self._dispatch(command)
@@ -114,6 +114,13 @@ class Session:
         if self._history:
             return self._history[-1].id
         return saved.id if (saved := self._last_saved()) else None
+
+    def pointed_at(self, place: Place | None, shot: Shot) -> Turn:
+        """Return the object at `place`. It changes nothing, so any thread may call it."""
+        if self._run is None:
+            raise AnswerError("A review only corrects earlier answers. Point in `robot-tral run`.")
+        task = self._run.task
+        return pointed_turn(self._stills, task, self._questions.prompts(task), shot, place)
 
     def _dispatch(self, command: commands.Command) -> list[Event]:
         match command:
@@ -189,14 +196,11 @@ class Session:
         return self._settle(answer, self.turn.others[number - 1])
 
     def _point(self, place: Place | None, answer: Answer, shot: Shot | None) -> Outcome:
-        if self._run is None:
-            raise AnswerError("A review only corrects earlier answers. Point in `robot-tral run`.")
         if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
             raise AnswerError("Say what is there: its name, or x if the task does not need it.")
         if shot is None:
             shot = Shot((asked := self._open_turn().question).frame, asked.jpeg)
-        task = self._run.task
-        turn = pointed_turn(self._stills, task, self._questions.prompts(task), shot, place)
+        turn = self.pointed_at(place, shot)
         numbered = (self.turn, *self.turn.others) if self.turn else ()
         if same := [each for each in numbered if is_same_object(each.example, turn.example)]:
             turn = same[0]

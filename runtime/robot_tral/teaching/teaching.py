@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from robot_tral.boxes import Place
+from robot_tral.boxes import Box, Place
 from robot_tral.choices import choose
 from robot_tral.errors import StorageError
 from robot_tral.learning.classifier import Classifier
@@ -52,6 +52,8 @@ class Teaching(Conversation):
             fitter.store, run, lambda own: own if options.keeps_list else task.objects
         )
         self.budget = options.max_questions
+        self.has_ended = False
+        """Whether iterating over it has run out of questions."""
         self._patience = options.patience
         self._perception = perception
         self._progress = progress
@@ -75,12 +77,13 @@ class Teaching(Conversation):
     def __iter__(self) -> Iterator[Question]:
         try:
             if not self._pool.is_live:
-                self._reader.read_all(self._progress)
+                self._reader.read_all(self._progress, lambda: self.was_stopped)
                 if dropped := self._pool.dropped:
                     self._progress.note(f"The source is too long: {dropped} objects were let go.")
                 self._learner.save_seen()
             yield from super().__iter__()
         finally:
+            self.has_ended = True
             self._reader.close()
             self._perception.leave(self)
             if self._pool.is_live:
@@ -90,7 +93,13 @@ class Teaching(Conversation):
     def send(self, command: commands.Command) -> list[Event]:
         if isinstance(command, commands.Show) and self._pool.is_live:
             self._reader.catch_up()
-        return super().send(command)
+        with self._lock:
+            if not isinstance(command, commands.Ask):
+                self._learner.share_seen()
+            events = super().send(command)
+            if self.has_ended:  # An undo or a new object can bring up another question.
+                super().send(commands.Ask())
+            return events
 
     def volunteer(self, number: int, line: str | Answer) -> Outcome:
         """Name one of the open question's `others`. It costs no question, and that stays open."""
@@ -105,6 +114,11 @@ class Teaching(Conversation):
         """
         shot = None if picture is None else to_shot(picture, reduced=place is None)[0]
         return self._outcome_of(commands.Point(place, self._parsed(line), shot))
+
+    def outline(self, place: Place | None, picture: PhotoLike) -> Box:
+        """Return the box that `point` would take. It saves nothing, and makes `point` quick."""
+        shot, _ = to_shot(picture, reduced=place is None)
+        return self._session.pointed_at(place, shot).question.box
 
     def show(self, name: str) -> tuple[Outcome, Question]:
         """Learn the object that is being held up as `name`. Also return which one was taken."""
@@ -124,9 +138,17 @@ class Teaching(Conversation):
         """Make a class "kind" or "particular" in every task, or "auto" to go by its name."""
         self.send(commands.SetScope(name, choose("scope", scope, SCOPES)))
 
+    def follow_memory(self, *, wholly: bool = False) -> None:
+        """Learn what others have stored. After a large import, only `wholly` learns all of it."""
+        if wholly:
+            self._learner.embed_answers()
+        with self._lock:
+            self._learner.follow_memory()
+
     def report(self) -> Report:
         """Return which objects it knows, confuses, or never saw."""
         with self._lock:
+            self._learner.follow_memory()
             self._learner.update()
             return make_report(self.head, self._learner.probabilities)
 

@@ -1,0 +1,207 @@
+"""The bodies of the HTTP API. Their docstrings become the descriptions in /openapi.json."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from robot_tral.records import Kind, Scope
+
+Corners = Annotated[tuple[int, int, int, int], Field(description="x1, y1, x2, y2 in pixels.")]
+Size = Annotated[tuple[int, int], Field(description="The picture's width and height.")]
+_Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Request(Body):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Fault(Body):
+    error: str
+    """The cause and the fix."""
+
+
+class Found(Body):
+    name: str | None
+    """Null for an object that is none of the task's, which only `all` lists."""
+    best: str
+    confidence: float
+    """The probability that `best` is right."""
+    box: Corners
+    track: int
+    colour: str | None
+    shape: str | None
+
+
+class Example(Body):
+    id: str
+    name: str | None
+    verdict: Literal["named", "not needed", "wrong guess", "bad box"]
+    text: str
+    """The answer in words, such as "pear, not needed"."""
+    box: Corners
+
+
+class Picture(Body):
+    picture: str
+    """Its id, for /api/pictures and for pointing."""
+    size: Size
+
+
+class Photo(Picture):
+    box: Corners
+    """Its main object."""
+
+
+class Result(Picture):
+    frame: str
+    time: float | None = None
+    objects: list[Found]
+    """The most confident comes first."""
+    taught: list[Example] = []
+    """In a recording, the answers that were given about this frame."""
+
+
+class View(Body):
+    status: Literal["live", "recording", "starting", "stalled", "ended", "none"]
+    result: Result | None = None
+    """Only while the status is live or recording, so it is never out of date."""
+    index: int | None = None
+    count: int | None = None
+    """A recording's frames, if their number is known yet."""
+    message: str | None = None
+
+
+class Mark(Body):
+    number: int
+    box: Corners
+
+
+class Question(Picture):
+    id: str
+    kind: Kind
+    number: int
+    budget: int
+    text: str
+    frame: str
+    box: Corners
+    guess: str
+    confidence: float
+    others: list[Mark]
+
+
+class TaskObject(Body):
+    name: str
+    scope: Scope
+    level: int
+    """0 is untaught, 1 needs more, 2 is known, and 3 is sure of all that it saw."""
+    needs: str | None
+    count: int
+    latest: list[Example]
+    """Its last few examples."""
+
+
+class Task(Body):
+    text: str
+    objects: list[TaskObject]
+    whole_frame: bool
+    refusals: int
+    """How many of its answers name none of its objects."""
+
+
+class Work(Body):
+    label: str
+    done: int
+    total: int | None
+
+
+class State(Body):
+    revision: str
+    """Changes whenever the rest does."""
+    status: Literal["no task", "looking", "asking", "finished"]
+    task: Task | None = None
+    question: Question | None = None
+    source: Literal["camera", "recording", "none"]
+    has_console: bool
+    """Whether a console shares the session, and so has chosen the task."""
+    step: str | None = None
+    """What an undo would take back."""
+    work: Work | None = None
+    problem: str | None = None
+    """Why the questions ended early."""
+    tasks: list[str]
+    answers: int
+
+
+class Plan(Body):
+    task: str
+    objects: list[str]
+
+
+class NewTask(Request):
+    task: str
+    objects: list[str] | None = None
+    """By default, the remembered list or else the plan."""
+
+
+class TaskEdit(Request):
+    add: list[str] = []
+    drop: list[str] = []
+    scopes: dict[str, Literal["kind", "particular", "auto"]] = {}
+
+
+class Line(Request):
+    answer: str
+    """As typed at the console: y, a name, +name, x, b and so on."""
+
+
+class Answer(Line):
+    question: str
+    """The open question's id. A late or repeated answer is refused with status 409."""
+
+
+class Step(Request):
+    step: str
+    """From the state, or from the answer's reply. Only the last one is accepted."""
+
+
+class Amendment(Line, Step):
+    pass
+
+
+class Spot(Request):
+    picture: str
+    place: Annotated[list[_Pixel], Field(min_length=2, max_length=4)] | None = None
+    """x, y or x1, y1, x2, y2 in pixels. By default, the main object of a photo."""
+
+
+class Pointed(Line, Spot):
+    pass
+
+
+class Outline(Body):
+    box: Corners
+
+
+class FollowUp(Body):
+    text: str
+    amend: str | None
+    """What a yes stands for. If null, the person's reply is the amendment."""
+
+
+class Saved(Body):
+    example: Example | None = None
+    """What was saved or undone. Null for a skip or a command."""
+    undone: bool = False
+    step: str | None = None
+    follow_ups: list[FollowUp] = []
+    answers: int
+
+
+class Imported(Body):
+    added: int
+    updated: int
+    conflicts: list[str]

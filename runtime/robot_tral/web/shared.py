@@ -1,0 +1,115 @@
+"""One teaching session that pages, programs and a console all take part in."""
+
+import threading
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from robot_tral.errors import RobotTralError, TaskError
+from robot_tral.memory_api import Memory
+from robot_tral.progress import Progress
+from robot_tral.robot import Robot
+from robot_tral.sources import SourceLike
+from robot_tral.teaching.teaching import Teaching
+from robot_tral.web.views import Camera, Opener, Recording
+
+_WAIT_SECONDS = 0.02  # Between looks at whether the open question has been answered.
+
+
+class WatchedProgress(Progress):
+    """Passes everything on, and remembers the unfinished step for the page."""
+
+    def __init__(self, shown: Progress) -> None:
+        self.shown = shown
+        self.work: tuple[str, int, int | None] | None = None
+
+    def step(self, label: str, done: int, total: int | None) -> None:
+        self.work = None if done == total else (label, done, total)
+        self.shown.step(label, done, total)
+
+    def inform(self, message: str) -> None:
+        self.shown.inform(message)
+
+    def note(self, message: str) -> None:
+        self.shown.note(message)
+
+
+class _Silent(Progress):
+    """For a source that is opened again, whose notes have been heard."""
+
+    def note(self, message: str) -> None:
+        pass
+
+
+class SharedSession:
+    """Any thread may use it."""
+
+    def __init__(
+        self, robot: Robot, progress: WatchedProgress, opener: Opener | None, **options: Any
+    ) -> None:
+        """`options` are those of `Robot.teach`. With no `opener`, only pictures sent in teach."""
+        self.robot = robot
+        self.progress = progress
+        self.memory = Memory(robot.memory, progress)
+        self.camera: Camera | None = None
+        self.recording: Recording | None = None
+        self.teaching: Teaching | None = None
+        self.has_console = False
+        self.problem: str | None = None
+        self._opener = opener
+        self._options = options
+        self._asker: threading.Thread | None = None
+        self._lock = threading.Lock()
+        if opener and (source := opener(progress)).is_camera:
+            self.camera = Camera(source, robot, progress)
+        elif opener:
+            self.recording = Recording(source)
+
+    def source(self) -> SourceLike:
+        """Return the source for one more teaching."""
+        if self.camera:
+            return self.camera.feed
+        return self._opener(_Silent()) if self._opener else []
+
+    def attach(self, teaching: Teaching) -> None:
+        """Share a teaching whose questions a console iterates over."""
+        self.teaching, self.has_console = teaching, True
+
+    def begin(self, task: str, objects: str | Iterable[str] | None) -> None:
+        """Teach `task` in place of the present one, which a fault in it leaves as it is."""
+        if self.has_console:
+            raise TaskError("The console has chosen the task. Change it there, or use `serve`.")
+        with self._lock:
+            teaching = self.robot.teach(
+                task, source=self.source(), objects=objects, **self._options
+            )
+            self._stop_asking()
+            self.teaching, self.problem = teaching, None
+            self._asker = threading.Thread(target=self._ask, args=[teaching], name="ask")
+            self._asker.start()
+
+    def current(self) -> Teaching:
+        if self.teaching is None:
+            raise TaskError("There is no task yet. Choose one first.")
+        return self.teaching
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop_asking()
+        for view in filter(None, (self.camera, self.recording)):
+            view.close()
+        self.memory.close()
+
+    def _stop_asking(self) -> None:
+        if self.teaching and self._asker:
+            self.teaching.stop()
+            self._asker.join()
+
+    def _ask(self, teaching: Teaching) -> None:
+        try:
+            for _ in teaching:
+                while teaching.question and not teaching.was_stopped:
+                    time.sleep(_WAIT_SECONDS)
+        except RobotTralError as error:
+            self.problem = str(error)
+            self.progress.note(self.problem)
