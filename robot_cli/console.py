@@ -90,9 +90,8 @@ class Console:
         self._shown: Question | None = None
         self._screen = screen
         self._is_review = isinstance(conversation, Review)
-        conversation.while_waiting = lambda: (
-            self._take(read_line("")) if has_typed_a_line() else None
-        )
+        self._has_said_waiting = False
+        conversation.while_waiting = self._while_waiting
         complete_with(lambda: conversation.names)
 
     def converse(self) -> None:
@@ -106,11 +105,18 @@ class Console:
                     say()
                     say("That was settled on the page.")
 
+    def _while_waiting(self) -> None:
+        if self._link and self._shown and not self._has_said_waiting:
+            self._has_said_waiting = True
+            say("Nothing new is in view. Show me more, point on the page, or type q to finish.")
+        if has_typed_a_line():
+            self._take(read_line(""))
+
     def _is_outdated(self) -> bool:
         return self._conversation.question is not self._shown
 
     def _show(self, question: Question) -> None:
-        self._shown = question
+        self._shown, self._has_said_waiting = question, False
         say()
         self._screen.show(question)
         number = f"{question.number}/{question.budget}  "
@@ -157,8 +163,9 @@ class Console:
                 amended = self._follow_up(waiting[0], outcome.step)
             except AnswerError as error:
                 _say_wrapped(str(error))
-                if outcome.step != self._conversation.last_step:  # The page has gone on.
-                    break
+            except OutdatedError:
+                say()
+                break
             else:
                 waiting = list(amended.follow_ups) if amended else waiting[1:]
                 outcome = amended or outcome
@@ -175,7 +182,8 @@ class Console:
         keys = (
             "name / x / Enter" if not follow_up.amend else "Y/n" if follow_up.is_likely else "y/N"
         )
-        line = read_line(f"{follow_up.text} [{keys}] > ")
+        is_outdated = (lambda: conversation.last_step != step) if self._link else None
+        line = read_line(f"{follow_up.text} [{keys}] > ", is_outdated)
         default = "y" if follow_up.is_likely else "n"
         answer = parse_answer("q" if line is None else tidy(line) or default, conversation.names)
         if answer.reply is Reply.UNDO:

@@ -35,7 +35,7 @@ class Presenter:
     def revision(self) -> str:
         """Return a text that changes with the state. It never waits."""
         session = self._session
-        parts: tuple[object, ...] = (session.progress.work, session.problem)
+        parts: tuple[object, ...] = (session.progress.work, session.problem, session.is_stalled)
         if teaching := session.teaching:
             question = teaching.question
             parts += (id(teaching), teaching.revision, question and question.id, _status(teaching))
@@ -72,6 +72,8 @@ class Presenter:
             revision=revision,
             status="no task",
             source="camera" if session.camera else "recording" if session.recording else "none",
+            is_stalled=session.is_stalled,
+            memory=str(session.teaching and session.teaching.revision),
             has_console=session.has_console,
             work=work and schemas.Work(label=work[0], done=work[1], total=work[2]),
             problem=session.problem and _valid(session.problem),

@@ -125,6 +125,10 @@ class State(Body):
     task: Task | None = None
     question: Question | None = None
     source: Literal["camera", "recording", "none"]
+    is_stalled: bool
+    """Whether the camera has stopped sending frames."""
+    memory: str
+    """Changes whenever the memory does, and so whenever what is found may."""
     has_console: bool
     """Whether a console shares the session, and so has chosen the task."""
     step: str | None = None

@@ -65,6 +65,10 @@ class SharedSession:
         elif opener:
             self.recording = Recording(source)
 
+    @property
+    def is_stalled(self) -> bool:
+        return self.camera is not None and self.camera.is_stalled
+
     def source(self) -> SourceLike:
         """Return the source for one more teaching."""
         if self.camera:
