@@ -14,7 +14,6 @@ from PIL import Image
 
 from robot_tral import Progress
 from robot_tral.boxes import iou
-from teacher import ROBOT_TRAL
 
 ROOT = Path(__file__).parent.parent
 BREAKFAST = ("cereal", "milk", "bowl", "spoon")
@@ -28,8 +27,13 @@ BOXES = {
 }
 
 
-def robot_tral(*arguments, typed="", check=True, program=(ROBOT_TRAL,), cwd=None):
-    command = [*map(str, program), *map(str, arguments)]
+def script(name):
+    """A program of the environment under test, which a fixture may swap for another."""
+    return Path(os.environ.get("ROBOT_TRAL_TEST_SCRIPTS", Path(sys.executable).parent), name)
+
+
+def robot_tral(*arguments, typed="", check=True, program=None, cwd=None):
+    command = [*map(str, program or [script("robot-tral")]), *map(str, arguments)]
     done = subprocess.run(command, input=typed, capture_output=True, text=True, cwd=cwd)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == 0 or not check, done.stderr
@@ -99,8 +103,16 @@ def made_once(request, name, make):
 
 def installed(request, requirement):
     """A folder that holds one package, for PYTHONPATH."""
-    pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--upgrade")
+    pip = (script("python"), "-m", "pip", "install", "--no-deps", "--no-compile", "--upgrade")
     return made_once(request, requirement, lambda folder: call(*pip, "-t", folder, requirement))
+
+
+def python_3_10():
+    """JetPack 6's Python."""
+    python = shutil.which(os.environ.get("ROBOT_TRAL_TEST_PYTHON_3_10", "python3.10"))
+    works = python and not subprocess.run([python, "-V"], capture_output=True).returncode
+    require(works, "needs Python 3.10")
+    return python
 
 
 class Notes(Progress):

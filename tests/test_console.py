@@ -1,6 +1,7 @@
 """The console, at a real pseudo-terminal."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -130,10 +131,10 @@ def test_graphics_are_used_where_the_terminal_has_them(models, crops, graphics):
     terminal = Terminal(crops / "bowl", "--whole-frame", "--objects", "bowl")
     terminal.child.delaybeforesend = None
     terminal.child.expect_exact("\x1b[c")
-    terminal.child.send("\x1b[?62;4c" if graphics == "sixel" else "\x1b[?62c")
     if graphics == "kitty":
-        terminal.child.expect(r"\x1b_Gi=(\d+)")
-        terminal.child.send(f"\x1b_Gi={terminal.child.match[1]};OK\x1b\\")
+        query = re.search(r"\x1b_Gi=\d+", terminal.child.before)
+        terminal.child.send(f"{query[0]};OK\x1b\\")
+    terminal.child.send("\x1b[?62;4c" if graphics == "sixel" else "\x1b[?62c")
     terminal.child.expect_exact("\n> ")
     assert {"sixel": "\x1bP", "kitty": "\x1b_G"}[graphics] in terminal.child.before
     assert "▀" not in terminal.child.before

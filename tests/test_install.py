@@ -1,17 +1,15 @@
 """The built package in new environments, outside the checkout."""
 
-import os
 import re
 import shutil
 import site
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from packaging.version import Version
 
-from support import ROOT, call, events, installed, linked_copy, name_at, refusal, require
+from support import ROOT, call, events, installed, linked_copy, name_at, python_3_10, refusal
 
 pytestmark = pytest.mark.install
 PRINT_CUDA_FOLDERS = """
@@ -63,10 +61,7 @@ def teach_and_find(program, table):
 def test_a_copied_bundle_works_offline_on_python_3_10_and_numpy_1(
     wheel, environment, models, table, offline, tmp_path
 ):
-    python = shutil.which(os.environ.get("ROBOT_TRAL_TEST_PYTHON_3_10", "python3.10"))
-    works = python and not subprocess.run([python, "-V"], capture_output=True).returncode
-    require(works, "needs Python 3.10")
-    scripts = environment(python, f"{wheel}[cpu]", "numpy==1.26.*")
+    scripts = environment(python_3_10(), f"{wheel}[cpu]", "numpy==1.26.*")
     assert "torch" not in call(scripts / "pip", "list")
     program = [*offline, scripts / "robot-tral"]
     teach_and_find(program, table)
@@ -127,7 +122,16 @@ def test_jetpack_6_and_7_get_wheels_for_everything(tmp_path, python, glibc):
     (tmp_path / "system.txt").write_text("numpy<2")  # As in Ubuntu 22.04 and 24.04.
     versions = resolve(
         *(python, f"aarch64-manylinux_2_{glibc}", "--only-binary", ":all:"),
-        *("--extra", "cpu", "--extra", "bags", "--constraints", tmp_path / "system.txt"),
+        *(
+            "--extra",
+            "cpu",
+            "--extra",
+            "bags",
+            "--extra",
+            "web",
+            "--constraints",
+            tmp_path / "system.txt",
+        ),
     )
     assert {"onnx", "onnxruntime", "polygraphy", "av", "rosbags"} <= versions.keys()
     assert not [name for name in versions if name.startswith(("tensorrt", "opencv", "torch"))]

@@ -3,8 +3,11 @@
 import json
 from collections import Counter
 
+import numpy as np
+
 from end_to_end import scenes
 from review_and_retention import recorder_of, review_recall
+from robot_tral.boxes import iou
 from robot_tral.evaluation import evaluate, load_dataset
 from teacher import label_at, read_boxes, teach
 
@@ -30,8 +33,9 @@ def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(mode
     boxes, asked = read_boxes(data / "tabletop/pool.json"), Counter()
 
     def answer(question):
-        name, _ = label_at(boxes, question["frame"], question["box"]) or ("x", None)
-        asked[name] += 1
+        name, box = label_at(boxes, question["frame"], question["box"]) or ("x", question["box"])
+        # Half of an object is another box, so a question about the whole is no repetition.
+        asked[name] += iou(np.array([box]), np.array([question["box"]])).item() > 0.6
         return name
 
     objects = ("--objects", "mug,banana,cracker box,mustard bottle")

@@ -22,10 +22,13 @@ from support import (
     events,
     installed,
     linked_copy,
+    made_once,
     name_at,
+    python_3_10,
     refusal,
     require,
     robot_tral,
+    script,
 )
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="NVIDIA's wheels are x86")
@@ -89,9 +92,21 @@ def stand_ins(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def jetpack_scripts(request):
+    """This checkout on JetPack 6's Python, since TensorRT 10 has no bindings for the newest."""
+
+    def install(folder):
+        call(python_3_10(), "-m", "venv", "--clear", folder)
+        call(folder / "bin/pip", "install", "--quiet", "--no-compile", "-e", f"{ROOT}[cpu]", "onnx")
+
+    return made_once(request, "jetpack", install) / "bin"
+
+
 @pytest.fixture
-def double(request, stand_ins, bundle, tmp_path, monkeypatch):
+def double(request, stand_ins, jetpack_scripts, bundle, tmp_path, monkeypatch):
     """Commands find the double as TensorRT. Returns the folder that engines go to."""
+    monkeypatch.setenv("ROBOT_TRAL_TEST_SCRIPTS", str(jetpack_scripts))
     bindings = installed(request, BINDINGS[getattr(request, "param", "10.3")])
     monkeypatch.setenv("PYTHONPATH", f"{DOUBLE}:{bindings}", prepend=":")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(stand_ins))
@@ -103,7 +118,7 @@ def double(request, stand_ins, bundle, tmp_path, monkeypatch):
 
 
 def load(check=robot_tral):
-    return check("-c", LOAD, program=[sys.executable])
+    return check("-c", LOAD, program=[script("python")])
 
 
 @pytest.mark.parametrize(
@@ -132,16 +147,16 @@ def test_half_precision_does_not_overflow(bundle, data, model):
 class TestWithTheDouble:
     @pytest.mark.parametrize("double", BINDINGS, indirect=True)
     def test_any_batch_through_fixed_buffers_with_each_release(self, double):
-        call(sys.executable, "-c", EXERCISE)
+        call(script("python"), "-c", EXERCISE)
         assert len(list(double.glob("*.engine"))) == 2
         assert next(double.glob("timing-*.cache")).read_text() == "++"
 
     def test_the_double_refuses_what_the_bindings_would(self, double):
         start = "import tensorrt as t; t.Builder(t.Logger())."
         for misuse in ("create_network(flags='2')", "create_network(1, 2)", "max_workspace_size"):
-            done = subprocess.run([sys.executable, "-c", start + misuse], capture_output=True)
+            done = subprocess.run([script("python"), "-c", start + misuse], capture_output=True)
             assert done.returncode
-        call(sys.executable, "-c", start + "create_network(2)")
+        call(script("python"), "-c", start + "create_network(2)")
 
     def test_what_is_taught_on_tensorrt_is_found_on_the_cpu(self, double, table):
         (done,) = events("export")

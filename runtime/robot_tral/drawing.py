@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageStat
 
 from robot_tral.boxes import Box, intersections
 from robot_tral.finding.results import Result
@@ -57,7 +57,7 @@ def surroundings(box: Box, size: tuple[int, int], aspect: float) -> Box:
 
 def brightened(picture: Image.Image) -> Image.Image:
     """Return a dark picture with its shadows raised, and any other as it is."""
-    level = max(float(np.mean(picture.convert("L"))) / 255, 0.01)
+    level = max(ImageStat.Stat(picture.convert("L")).mean[0] / 255, 0.01)
     if level >= _LEGIBLE_LEVEL:
         return picture
     gamma = max(math.log(_LEGIBLE_LEVEL) / math.log(level), _LEAST_GAMMA)

@@ -30,7 +30,7 @@ class TextTower:
             self._run([tokens[index] for index in order[start : start + _BATCH]])
             for start in range(0, len(order), _BATCH)
         ]
-        return np.concatenate(batches)[np.argsort(order)]
+        return np.asarray(np.concatenate(batches)[np.argsort(order)])
 
     def embed_groups(self, groups: Sequence[Sequence[str]]) -> Array:
         """Return each group's mean embedding at unit length, with shape (group, width)."""

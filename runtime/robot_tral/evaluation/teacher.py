@@ -67,7 +67,8 @@ class SimulatedTeacher:
         for column in range(self.classes if count else 0):
             own = [pair for pair in labelled if self.column_of(pair[1].name) == column]
             for item, label in (own[row] for row in random.permutation(len(own))[:count]):
-                picture, box = read_picture(item.picture), label.box
+                picture = read_picture(item.picture)
+                box = Box(*map(round, label.box)) if label.box else None
                 answer = self.answer(item, box or Box(0, 0, *picture.size))
                 if box is None or not _taps(teaching, picture, box, answer):
                     with suppress(AnswerError):  # The label is too small to draw.

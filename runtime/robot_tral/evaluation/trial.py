@@ -62,7 +62,7 @@ class TaskTrials:
         teacher = SimulatedTeacher(self._task.objects)
         features, truth = labelled_features(self._pool, teacher, self._recorder)
         limit = _MAX_LABELLED_BOXES if self._has_boxes else None
-        rows = np.random.default_rng(0).permutation(len(truth))[:limit]
+        rows = np.random.default_rng(0).permutation(len(truth))[:limit].tolist()
         head = HEADS["default" if self._has_boxes else "linear-clip"]
         untaught = head.untaught(self._recorder.models, self._task, features[rows])
         examples = [labelled_example(row, [*self._task.objects, None][truth[row]]) for row in rows]

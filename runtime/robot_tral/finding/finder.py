@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
@@ -30,6 +30,7 @@ class EvidenceSettings:
 
     views: int = 4  # The newest view counts as one of at most this many.
     max_shift: float = 2.5  # In logits, by earlier views. A clear new view wins at once.
+    seconds: float = 1  # After which a view that has not changed counts alone.
     kept_tracks: int = 256  # Out of sight, whose evidence waits for their return.
 
 
@@ -41,6 +42,9 @@ class _Belief:
     """What is believed of one track."""
 
     features: Array
+    alone: Array
+    """The probabilities by the newest view, which came at `time`."""
+    time: float | None
     probabilities: Array
     words: list[str | None]
     views: int = 1
@@ -53,7 +57,12 @@ class _Belief:
         now, then = (np.log(each.probabilities + 1e-9) for each in (self, earlier))
         shift = (1 - 1 / views) * (then - then[-1] - now + now[-1])
         pooled = softmax(now + shift.clip(-EVIDENCE.max_shift, EVIDENCE.max_shift))
-        return _Belief(self.features, pooled, self.words, views, earlier.named)
+        return replace(self, probabilities=pooled, views=views, named=earlier.named)
+
+    def expire(self, now: float | None) -> None:
+        """Drop the earlier views' evidence in time, since a still scene brings no new view."""
+        if now is not None and self.time is not None and abs(now - self.time) > EVIDENCE.seconds:
+            self.probabilities = self.alone
 
 
 class Finder:
@@ -85,7 +94,9 @@ class Finder:
     def find(self, frame: Frame, perception: Perception, reader: object = None) -> Result:
         fitted = self._current(frame.picture)
         detections = perception.process(frame, fitted.classifier.attention, reader)
-        self._predict(fitted, detections, is_stream=frame.time is not None)
+        self._predict(fitted, detections, frame.time)
+        for detection in detections:
+            self._beliefs[detection.track].expire(frame.time)
         return self._result(fitted, frame, detections)
 
     def _in_batches(
@@ -103,11 +114,11 @@ class Finder:
                 else []
                 for frame, (_, proposals) in zip(batch, found, strict=True)
             ]
-            self._predict(fitted, list(chain(*detections)), is_stream=False)
+            self._predict(fitted, list(chain(*detections)), None)
             yield from map(partial(self._result, fitted), batch, detections)
 
     def _predict(
-        self, fitted: FittedSearch, detections: Sequence[Detection], *, is_stream: bool
+        self, fitted: FittedSearch, detections: Sequence[Detection], time: float | None
     ) -> None:
         """Update the belief of each track whose features are new. Separate pictures stand alone."""
         if fitted is not self._fitted:
@@ -125,10 +136,9 @@ class Finder:
         rows = fitted.classifier.predict_for_report(fitted.classifier.project(features))
         words = (fitted.lexicon.words_for(kind, features, boxes) for kind in FEATURE_KINDS)
         for detection, row, *own in zip(new, rows, *words, strict=True):
-            belief, earlier = (
-                _Belief(detection.features, row, own),
-                beliefs.pop(detection.track, None),
-            )
+            belief = _Belief(detection.features, row, time, row, own)
+            earlier = beliefs.pop(detection.track, None)
+            is_stream = time is not None
             beliefs[detection.track] = belief.after(earlier) if earlier and is_stream else belief
         in_view = {detection.track for detection in detections}
         for track in [track for track in beliefs if track not in in_view][: -EVIDENCE.kept_tracks]:

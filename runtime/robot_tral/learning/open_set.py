@@ -39,7 +39,7 @@ class OpenSetLimit:
         self._classifier = classifier
         is_example = classifier.is_example.any(axis=1)
         is_own = classifier.is_from_this_task
-        refusals = (is_own & ~is_example).sum() / max((is_own | is_example).sum(), 1)
+        refusals = (is_own & ~is_example).sum() / max(int((is_own | is_example).sum()), 1)
         weight = np.clip(2 * (1 - refusals / OPEN_SET.enough_refusals), 0, 1)
         self.weights = np.where(classifier.labeller.is_particular & classifier.is_taught, 1, weight)
         """(objects,): from 1 down to 0, as this task's own refusals show where its kinds end."""

@@ -30,7 +30,7 @@ def main_object(detector: Detector, photo: Image.Image, box: Box | None = None) 
     pixels = np.asarray(small := photo.resize(tuple(size), reducing_gap=2))
     edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     margin = tuple(np.median(edges, axis=0).astype(int).tolist())
-    canvas = Image.new("RGB", tuple(_CANVAS.tolist()), margin)
+    canvas = Image.new("RGB", _CANVAS.tolist(), margin)
     corner = (_CANVAS - size) // 2
     canvas.paste(small, tuple(corner.tolist()))
     origin = np.tile(corner, 2)

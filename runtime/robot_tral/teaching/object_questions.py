@@ -76,8 +76,6 @@ class ObjectQuestions(QuestionSource):
         self._last: Candidate | None = None
         self._again: tuple[int, Kind] | None = None
         self._words_asked: list[_WordAsked] = []
-        self._last_shown = 0
-        """The number of the frame that the last question was about."""
         self._shown: set[str] = set()
         self._exhausted_at: object = None
         """The pool's revision and the classifier, when they last left nothing to ask."""
@@ -181,9 +179,7 @@ class ObjectQuestions(QuestionSource):
         others: list[Turn] = []
         if features["has_box"][0]:
             scene = self._describe(view)
-            is_earlier = not in_view if self._pool.is_live else view.number < self._last_shown
-            self._last_shown = view.number
-            text = self._wording(scene, candidate, kind, is_earlier)
+            text = self._wording(scene, candidate, kind, in_view)
             others = [
                 self._turn(other, replace(question, box=view.boxes[other.track]), picture)
                 for other in scene.objects
@@ -220,9 +216,9 @@ class ObjectQuestions(QuestionSource):
         return Turn(question, example, features, candidate.track)
 
     def _wording(
-        self, scene: SceneDescription, subject: Candidate, kind: Kind, is_earlier: bool
+        self, scene: SceneDescription, subject: Candidate, kind: Kind, in_view: bool
     ) -> str:
-        if self._pool.is_live and is_earlier:
+        if self._pool.is_live and not in_view:
             return f"I saw this earlier. {wording(kind, 'the outlined object')}"
         reference = None
         if kind != "object" and (label := scene.label(subject)):
@@ -232,10 +228,9 @@ class ObjectQuestions(QuestionSource):
             text = wording(kind, reference.words if reference else "the outlined object")
             if kind != "object" and (name := scene.name(subject)):
                 text = text.replace(" object", f" {name}", 1)
-        leads = ["in this earlier picture"] if is_earlier else []
         if self._options.is_facing and reference and ("left" in text or "right" in text):
-            leads.append("as you face me")
-        return f"{', '.join(leads).capitalize()}, w{text[1:]}" if leads else text
+            return f"As you face me, w{text[1:]}"
+        return text
 
     def _word_to_ask(self, upcoming: Candidate | None, asked: int) -> tuple[Candidate, Kind] | None:
         """Return a known object whose colour or shape word would help, and which of the two."""

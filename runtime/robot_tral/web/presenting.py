@@ -110,7 +110,7 @@ def example_body(example: Example) -> schemas.Example:
 
 def saved_body(outcome: Outcome) -> schemas.Saved:
     return schemas.Saved(
-        example=outcome.example and example_body(outcome.example),
+        example=example_body(outcome.example) if outcome.example else None,
         undone=outcome.reply is Reply.UNDO,
         step=outcome.step,
         follow_ups=[schemas.FollowUp(text=f.text, amend=f.amend) for f in outcome.follow_ups],

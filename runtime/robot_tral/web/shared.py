@@ -100,7 +100,7 @@ class SharedSession:
     def close(self) -> None:
         with self._lock:
             self._stop_asking()
-        for view in filter(None, (self.camera, self.recording)):
+        if view := self.camera or self.recording:
             view.close()
         self.memory.close()
 

@@ -104,7 +104,7 @@ class SceneHead(Classifier):
         colours = np.ascontiguousarray(points.features["colours"])
         for column, (name, fit) in enumerate(zip(self.task.objects, self.fits, strict=True)):
             own = self.known.features["colours"][fit.rows[self.is_member[fit.rows, column]]]
-            ceiling = colour_ceiling(name, self.labeller.is_particular[column], own, colours)
+            ceiling = colour_ceiling(name, bool(self.labeller.is_particular[column]), own, colours)
             logits[:, column] = -np.logaddexp(-logits[:, column], -ceiling)
         # "Sam's mug" does not compete with "mug": it takes its own share of it.
         narrower, wider = np.nonzero(self.labeller.within & ~np.eye(logits.shape[1], dtype=bool))
