@@ -5,13 +5,29 @@ import re
 import shutil
 import subprocess
 import time
+from dataclasses import replace
 
 import pexpect
 import pyte
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
 
-from support import events
+from robot_cli.cells import question_cells
+from robot_tral import Box, Question
+from robot_tral.drawing import OUTLINE
+from robot_tral.imaging import to_jpeg
+from robot_tral.questions.question import Mark
+from support import events, name_at
 from teacher import ROBOT_TRAL
+from web_support import Api
+
+DARK = to_jpeg(Image.new("RGB", (320, 240), "#141414"))
+BOX = st.builds(
+    lambda x, y, width, height: Box(x, y, x + width, y + height),
+    *(st.integers(0, 200), st.integers(0, 120), st.integers(4, 110), st.integers(4, 110)),
+)
 
 
 class Terminal:
@@ -85,13 +101,64 @@ def test_completion_help_and_volunteering_fit_in_80_by_24(models, table):
     shown = terminal.type_at("\n> ", "?")
     assert "cereal [---]  milk [---]" in shown
     picture = "".join(row for row in shown.splitlines() if "▀" in row)
-    assert (shown.count("\n▀") >= 12, sorted(filter(str.isdigit, picture))) == (True, [*"1234"])
+    numbers = re.findall(r"\d+", picture)
+    assert (shown.count("\n▀") >= 12, "[b] bad box" in shown) == (True, True)
+    assert len(numbers) == len({*numbers} & {*"1234"}) >= 2, "each stands alone, and once"
     assert "/show NAME" in terminal.type_at("\n> ", "/a\tscrewdr\t")
     assert "spoon, screwdriver." in terminal.type_at("\n> ", "1 Cereals")
     assert "Saved: cereal." in terminal.type_at("\n> ", "sp\t")
     assert "cereal [#--]" in terminal.type_at("\n> ", "that's a Bowl")
     assert "Saved: bowl." in terminal.wait_for("The memory holds 3 answers.")
     assert terminal.exit_code() == 0
+
+
+def test_pointing_from_the_whole_picture_and_taking_it_back(models, table):
+    terminal = Terminal(table, "--objects", "bowl", "--budget", "2")
+    terminal.type_at("\n> ", "p")
+    terminal.wait_for("The whole picture: ")
+    assert Image.open(terminal.child.readline().strip()).size == (640, 480)
+    terminal.type_at("> ", "@570,235 +apple")
+    terminal.wait_for("Saved: apple, now part of the task.")
+    terminal.type_at("\n> ", "y")
+    assert "2/2" in terminal.type_at("\n> ", "u")
+    assert "1/2" in terminal.type_at("\n> ", "q")
+    assert terminal.exit_code() == 0
+    (example,) = events("memory", "list", "--examples")[0]["examples"]
+    assert name_at(example["box"]) == example["name"] == "apple"
+
+
+def test_the_console_and_the_page_share_one_session(models, table):
+    terminal = Terminal(table, "--objects", "bowl,spoon", "--budget", "2", "--web", "--port", "0")
+    terminal.child.expect(r"The page is at (\S+)\s")
+    with Api(terminal.child.match[1]) as api:
+        assert "1/2" in terminal.wait_for("\n> ")
+        terminal.child.send("half a li")
+        api.ask("POST", "answer", {"question": api.question()["id"], "answer": "y"})
+        terminal.wait_for("That was settled on the page.")
+        assert "2/2" in terminal.type_at("\n> ", "y")
+        terminal.wait_for("Press Enter to finish.")
+        assert "console" in api.fault(400, "PUT", "task", {"task": "tea", "objects": ["cup"]})
+        state = api.state()
+    assert [each["count"] for each in state["task"]["objects"]] == [1, 1]
+    terminal.child.sendline()
+    assert terminal.exit_code() == 0
+
+
+@given(st.lists(BOX, min_size=2, max_size=16), st.integers(20, 160), st.integers(4, 36))
+def test_numbers_never_merge_or_cover_the_outline(boxes, columns, rows):
+    subject, *others = boxes
+    marks = tuple(Mark(number, box) for number, box in enumerate(others, 1))
+    bare = Question(1, 1, "", "", subject, "", 0, DARK)
+    plain = question_cells(bare, columns, rows)
+    numbered = question_cells(replace(bare, others=marks), columns, rows)
+    lines = numbered.plain.splitlines()
+    assert len(lines) <= rows
+    assert max(map(len, lines)) <= columns
+    numbers = re.findall(r"\d+", numbered.plain)
+    assert len(numbers) == len({*numbers} & {str(mark.number) for mark in marks})
+    outline = [span.start for span in plain.spans if OUTLINE in span.style]
+    assert {numbered.plain[place] for place in outline} == {"▀"}
+    assert int(plain.spans[0].style[3:5], 16) > 60, "a dark picture is brightened"
 
 
 def test_the_camera_runs_while_a_question_waits_and_an_object_can_be_held_up(models, demo, stream):

@@ -64,7 +64,8 @@ def test_a_reader_picks_the_meant_object(layout):
 @pytest.mark.parametrize("name", ["one-home", "many-homes", "tabletop"])
 def test_real_scenes_can_be_put_into_words(data, name):
     tally = on_labelled_boxes(data / name)
-    assert tally["right"] >= 0.95 * tally.total()
+    assert tally["wrong"] == 0
+    assert tally["right"] >= 0.5 * tally.total(), "the others are outlined"
 
 
 def test_the_simulated_person_cannot_answer_an_ambiguous_question():
@@ -162,6 +163,21 @@ def test_colour_words_are_asked_for_where_they_help_and_then_found(robot, demo):
     assert (plum.name, plum.colour, green.colour) == ("mug", "plum", "green")
     assert plum.box.y1 < green.box.y1
     assert robot.find_in(darker, "plum coffee mug") == (plum,)
+
+
+def test_an_objects_colour_is_asked_for_once_even_if_it_is_skipped_and_seen_again(robot, demo):
+    wall = Image.new("RGB", (640, 480), "grey")
+    scenes = [with_two_mugs(demo, 11, 330), wall, with_two_mugs(demo, 10, 363).rotate(8)]
+    teaching = robot.teach("t", objects="mug", source=scenes, budget=20, ask="colour")
+    is_upper = []
+    for question in teaching:
+        assert "earlier" not in question.text
+        if question.kind == "object":
+            teaching.answer("mug" if question.box.x1 > 300 and question.box.y2 < 290 else "x")
+        else:
+            is_upper.append(question.box.y1 < 105)
+    assert is_upper
+    assert len(is_upper) == len(set(is_upper))
 
 
 def test_shape_words_tell_apart_what_colour_cannot(robot, demo):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plan_recall import recall
-from robot_tral import AnswerError, Reply, TaskError, plan
+from robot_tral import AnswerError, Reply, plan
 from robot_tral.questions.answers import parse_answer
 from robot_tral.tasks.descriptions import descriptions
 from robot_tral.tasks.editing import edited_objects
@@ -123,29 +123,44 @@ def test_answers_as_people_type_them(line, reply, name):
     assert (answer.reply, answer.name) == (reply, name)
 
 
+def edited(objects, line):
+    objects, faults = edited_objects(objects, line)
+    assert not faults
+    return objects
+
+
 def test_editing_the_list():
-    assert edited_objects(BREAKFAST, "+t-shirt, egg cup -Spoons -cereal box") == (
-        "milk",
-        "bowl",
-        "t-shirt",
-        "egg cup",
-    )
-    assert edited_objects(BREAKFAST, "cup; plate") == ("cup", "plate")
-    for unclear in ("-fork", "fork"):
-        with pytest.raises(TaskError, match="fork"):
-            edited_objects(BREAKFAST, unclear)
+    line = "+t-shirt, egg cup -Spoons -cereal box"
+    assert edited(BREAKFAST, line) == ("milk", "bowl", "t-shirt", "egg cup")
+    assert edited(BREAKFAST, "cup; plate") == ("cup", "plate")
+
+
+@pytest.mark.parametrize(
+    ("line", "kept", "cause"),
+    [
+        ("-fork", BREAKFAST, "fork"),
+        ("fork", BREAKFAST, "+fork"),
+        ("+cup -fork -milk", ("cereal", "bowl", "spoon", "cup"), "fork"),
+        ("cup, x, plate", ("cup", "plate"), "answer key"),
+        ("x, ?", BREAKFAST, "answer key"),
+    ],
+)
+def test_a_bad_edit_is_named_and_the_rest_of_the_line_is_kept(line, kept, cause):
+    objects, faults = edited_objects(BREAKFAST, line)
+    assert objects == kept
+    assert cause in faults[0]
 
 
 def test_a_list_keeps_each_spelling_apart_but_for_case_and_spacing():
     typed = "glass,glasses,dưa,dừa,dứa,C,C#,tin can,part 1 2,part 12,A,A-"
-    assert edited_objects((), f"{typed},GLASS,Tin-Can,tin_can") == tuple(typed.split(","))
-    assert edited_objects(("glass", "glasses"), "-glasses") == ("glass",)
+    assert edited((), f"{typed},GLASS,Tin-Can,tin_can") == tuple(typed.split(","))
+    assert edited(("glass", "glasses"), "-glasses") == ("glass",)
 
 
 def test_a_name_that_begins_with_a_sign_can_be_edited():
-    assert edited_objects(("cup",), "++5V rail") == ("cup", "+5V rail")
-    assert edited_objects(("cup", "+5V rail"), "+5V rail, fuse") == ("+5V rail", "fuse")
-    assert edited_objects(("cup", "+5V rail"), "-+5V rail") == ("cup",)
+    assert edited(("cup",), "++5V rail") == ("cup", "+5V rail")
+    assert edited(("cup", "+5V rail"), "+5V rail, fuse") == ("+5V rail", "fuse")
+    assert edited(("cup", "+5V rail"), "-+5V rail") == ("cup",)
 
 
 def test_a_comma_keeps_a_key_apart_from_a_name():

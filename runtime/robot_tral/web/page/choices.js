@@ -37,8 +37,8 @@ export function choices({ names, yes, extras, send, adds = false, placeholder = 
   const others = names.filter((name) => name !== yes?.name).slice(0, MOST_CHIPS);
   root.append(
     yes ? button(`Yes, ${yes.name}`, () => give(yes.line), { className: "primary wide", key: "y" }) : "",
-    el("div", { className: "chips" }, ...others.map((name) => button(name, () => give(name)))),
     el("div", { className: "row even" }, ...extras.map(([label, key]) => button(label, () => give(key), { key }))),
+    el("div", { className: "chips" }, ...others.map((name) => button(name, () => give(name)))),
     form,
   );
   setTimeout(() => (root.disabled = false), SETTLE_MS);
