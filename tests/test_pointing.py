@@ -11,7 +11,7 @@ from robot_tral.teaching.commands import Point, parse_line
 from robot_tral.teaching.pointing import checked_place
 from support import BOXES, BREAKFAST, events, name_at, refusal, robot_tral
 
-MUG = (325, 135, 465, 280)  # In the demo's last frame.
+MUG = (332, 145, 460, 260)  # In the demo's last frame.
 
 
 def centre(name):
@@ -101,7 +101,7 @@ def test_a_rotated_phone_photo_teaches_and_its_box_is_shown(models, memory, demo
     upright.rotate(90, expand=True).save(photo := tmp_path / "IMG 1.JPG", exif=exif)
     (added,) = events("memory", "add", "Sam's mug", photo, photo, "--task", "tea")
     (example,) = added["examples"]
-    assert example["box"] == pytest.approx([450, 450, 1750, 1800], abs=150)
+    assert example["box"] == pytest.approx([470, 500, 1750, 1640], abs=100)
     assert (added["task"], added["answers"]) == ("tea", 1)
 
     demo[0].save(table := tmp_path / "table.png")

@@ -26,7 +26,7 @@ class TapSettings:
     """Which box a tap means. The weights are in logits, and were chosen on the pool splits."""
 
     off_centre: float = 2  # For the squared distance from its centre, where its edge is at 1.
-    log_area: float = 0.3  # Against a large box, which would hold any tap by chance.
+    log_area: float = 0.6  # Against a large box, which would hold any tap by chance.
 
 
 TAP = TapSettings()

@@ -58,10 +58,11 @@ class Camera:
         return newest[0] if newest and newest[1] == task and newest[2] > since else None
 
     def close(self) -> None:
-        self._source.close()
-        self.feed.close()
+        if self._source.interrupt:
+            self._source.interrupt()
         for thread in self._threads:
             thread.join()
+        self._source.close()
 
     def _share(self) -> None:
         try:
