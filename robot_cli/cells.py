@@ -34,12 +34,13 @@ def question_cells(question: Question, columns: int, rows: int) -> Text:
     digits: dict[tuple[int, int], str] = {}
     waiting = dict(question.others)
     left = 0
-    for region, width in ((near, wide), (everything, narrow)):
+    panels = ((near, wide, picture.crop(question.box)), (everything, narrow, None))
+    for region, width, subject in panels:
         panel = ImageOps.contain(picture.crop(region), (width, 2 * rows), Image.Resampling.LANCZOS)
         scale = np.tile(np.divide(panel.size, (region.x2 - region.x1, region.y2 - region.y1)), 2)
         boxes = {n: np.subtract(box, region[:2] * 2) * scale for n, box in waiting.items()}
         x1, y1, x2, y2 = np.round(np.subtract(question.box, region[:2] * 2) * scale).astype(int)
-        panel = brightened(panel).filter(_SHARPEN)
+        panel = brightened(panel, subject).filter(_SHARPEN)
         ImageDraw.Draw(panel).rectangle((x1 - 1, y1 - 1, x2, y2), outline=OUTLINE)
         canvas.paste(panel, (left, 0))
         places = {n: _place_of(str(n), box[:2] + box[2:]) for n, box in boxes.items()}

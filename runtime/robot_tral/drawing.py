@@ -15,7 +15,7 @@ _REJECTED = "#b0b0b0"
 _QUESTION_SIZE = (640, 480)  # In pixels: about what a terminal with graphics shows.
 _CLOSE_UP_WIDTH = 400  # In pixels, so that scene and close-up together suit 80x24 cells.
 _FILLED = 0.75  # The share of a close-up's width or height that its object takes.
-_LEGIBLE_LEVEL = 0.4  # The mean brightness that a darker picture is raised to. By eye.
+_LEGIBLE_LEVEL = 0.33  # The mean brightness that a darker picture is raised to. By eye.
 _LEAST_GAMMA = 0.4  # A stronger correction shows only noise.
 
 
@@ -55,9 +55,9 @@ def surroundings(box: Box, size: tuple[int, int], aspect: float) -> Box:
     return Box(*map(int, (*corner, *(corner + span))))
 
 
-def brightened(picture: Image.Image) -> Image.Image:
-    """Return a dark picture with its shadows raised, and any other as it is."""
-    level = max(ImageStat.Stat(picture.convert("L")).mean[0] / 255, 0.01)
+def brightened(picture: Image.Image, subject: Image.Image | None = None) -> Image.Image:
+    """Return the picture with its shadows raised if it, or else its `subject`, is dark."""
+    level = max(ImageStat.Stat((subject or picture).convert("L")).mean[0] / 255, 0.01)
     if level >= _LEGIBLE_LEVEL:
         return picture
     gamma = max(math.log(_LEGIBLE_LEVEL) / math.log(level), _LEAST_GAMMA)

@@ -49,7 +49,7 @@ def for_screen(jpeg: bytes, side: int, box: Box | None = None) -> bytes:
     """Return a JPEG of at most `side` pixels: the picture, or a square close-up of `box`."""
     picture = read_picture(jpeg)
     if box:
-        picture = brightened(picture.crop(surroundings(box, picture.size, 1)))
+        picture = brightened(picture.crop(surroundings(box, picture.size, 1)), picture.crop(box))
     picture.thumbnail((side, side))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=_SHOWN_QUALITY)
     return buffer.getvalue()
