@@ -1,12 +1,12 @@
-"""Accuracy from pointed examples, with no question: python benchmarks/pointing.py DATA [SET...]
+"""Accuracy from pointed examples: python benchmarks/pointing.py DATA [SET...]
 
-Each class gets three examples from the pool, in each of three ways, and the test split is scored.
+Each class gets three examples from the pool, in each of several ways, and the test split is scored.
 With --folds, the pool is cross-validated instead, and the test split is never read.
 """
 
 import sys
 from collections import defaultdict
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -33,10 +33,13 @@ PHOTO_MARGIN = 0.25  # Of the object's size, on each side.
 TAP_SPREAD = 0.15  # The standard deviation of a tap around an object's centre, by its size.
 
 
-def on_the_page(recorder, objects, seed):
+trials_of = lru_cache(1)(TaskTrials)
+
+
+def on_the_page(recorder, objects, seed, *, questions):
     """The robot has seen the pool, and the teacher taps or drags, as in `evaluate --points`."""
-    trial = Trial(STRATEGIES["default"], HEADS["default"], [0], seed, 0, EXAMPLES)
-    ((_, scores),) = TaskTrials(recorder, objects).run(trial)
+    trial = Trial(STRATEGIES["default"], HEADS["default"], [questions], seed, 0, EXAMPLES)
+    ((_, scores),) = trials_of(recorder, objects).run(trial)
     return scores
 
 
@@ -70,7 +73,8 @@ def taps_that_hit(models, items):
 
 
 WAYS = {
-    "pointed": on_the_page,
+    "pointed": partial(on_the_page, questions=0),
+    "pointed, then 10 questions": partial(on_the_page, questions=10),
     "memory add --box": partial(by_memory_add, as_photos=False),
     "memory add": partial(by_memory_add, as_photos=True),
 }

@@ -1,5 +1,6 @@
 """Find the object that a photo is of, so that the photo can teach finding it in scenes."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,21 @@ from robot_tral.boxes import Box, areas, intersections
 from robot_tral.perception.detector import Detector, Prompts, Proposals
 
 _CANVAS = np.array([1024, 768])  # Shaped like a camera's frame, and ample for a sharp crop.
-_FILLED = 0.6  # Of the canvas's width or height. Chosen on crops from the pool splits.
-_WITHIN = 0.8  # The share of a box that has to lie on the photo.
+
+
+@dataclass(frozen=True)
+class PhotoSettings:
+    """Chosen on tight and loose crops from the pool splits. The weights are in logits."""
+
+    filled: float = 0.6  # The photo's share of the canvas's width or height.
+    within: float = 0.8  # The share of a box that has to lie on the photo.
+    log_area: float = 0.5
+    off_centre: float = 8  # For the squared distance from the centre, where the edge is at 1.
+    whole: float = 2  # Against a box that fills the photo, since that looks like an object too.
+    whole_share: float = 0.85  # Of the photo, for a box to fill it.
+
+
+PHOTO = PhotoSettings()
 
 
 class MainObject(NamedTuple):
@@ -25,7 +39,7 @@ class MainObject(NamedTuple):
 
 def main_object(detector: Detector, photo: Image.Image, box: Box | None = None) -> MainObject:
     """Return the photo's most prominent object, or the one in `box` if that is known already."""
-    scale = _FILLED * min(_CANVAS / photo.size)
+    scale = PHOTO.filled * min(_CANVAS / photo.size)
     size = np.ceil(scale * np.array(photo.size)).astype(int)
     pixels = np.asarray(small := photo.resize(tuple(size), reducing_gap=2))
     edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
@@ -42,8 +56,12 @@ def main_object(detector: Detector, photo: Image.Image, box: Box | None = None) 
     found = detector.detect(canvas, Prompts(("object",)))
     shared = intersections(found.boxes, region)[:, 0]
     offsets = ((found.boxes[:, :2] + found.boxes[:, 2:]) - _CANVAS) / size
-    prominence = sigmoid(found.objectness) * shared * np.exp(-(offsets**2).sum(axis=1))
-    prominence *= shared > _WITHIN * areas(found.boxes)
+    share = shared / areas(region)
+    against = PHOTO.off_centre * (offsets**2).sum(axis=1) + PHOTO.whole * (
+        share > PHOTO.whole_share
+    )
+    prominence = sigmoid(found.objectness) * share**PHOTO.log_area * np.exp(-against)
+    prominence *= shared > PHOTO.within * areas(found.boxes)
     if not prominence.any():
         return MainObject(canvas, detector.describe(canvas, region), Box(0, 0, *photo.size))
     found = found.take([int(prominence.argmax())])

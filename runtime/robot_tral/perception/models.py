@@ -19,7 +19,7 @@ from robot_tral.perception.features import concatenate, feature_type, proportion
 from robot_tral.perception.owlvit import OwlVit
 from robot_tral.perception.texts import CLIP_SCALE, Fetch, Texts
 
-_REVISION = 2  # Raise this when features are computed differently, so that caches are rebuilt.
+_REVISION = 3  # Raise this when features are computed differently, so that caches are rebuilt.
 
 
 class Identity(NamedTuple):

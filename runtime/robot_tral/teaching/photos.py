@@ -3,7 +3,8 @@
 import os
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -76,17 +77,16 @@ def add_photos(
         )
     shots = [to_shot(photo, reduced=place is None) for photo in listed]
     for shot, size in shots if place else ():
-        try:
+        with _naming(shot):
             checked_place(place or (), size)
-        except AnswerError as error:
-            raise AnswerError(f"{shot.frame}: {error}") from error
 
     run = Run(uuid.uuid4().hex, replace(task, objects=task.objects or (name,)), time.time())
     edits.edit_objects(fitter.store, run, lambda objects: objects)
     session = Session(fitter, QuestionSource(), run, stills)
     added = {}
     for done, (shot, size) in enumerate(shots, 1):
-        (outcome,) = session.handle(Point(place, Answer(Reply.NEEDED, name), shot))
+        with _naming(shot):
+            (outcome,) = session.handle(Point(place, Answer(Reply.NEEDED, name), shot))
         assert isinstance(outcome, Outcome) and outcome.example and outcome.shown
         scale = size[0] / jpeg_size(shot.jpeg)[0]
         box = Box(
@@ -98,6 +98,14 @@ def add_photos(
         added[outcome.example.id] = Added(outcome.example, box, outcome.shown)
         progress.step("Adding", done, len(shots))
     return list(added.values())
+
+
+@contextmanager
+def _naming(shot: Shot) -> Iterator[None]:
+    try:
+        yield
+    except AnswerError as error:
+        raise AnswerError(f"{shot.frame}: {error}") from error
 
 
 def _expanded(photo: PhotoLike, progress: Progress) -> Sequence[PhotoLike]:
