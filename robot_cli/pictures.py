@@ -21,7 +21,7 @@ from robot_cli.output import say
 from robot_tral import Question, draw_question
 from robot_tral.drawing import draw_with_rulers
 
-_TEXT_ROWS = 7  # That a question takes below its picture.
+_TEXT_ROWS = 8  # That a question takes below its picture, and the last answer above.
 _MOST_ROWS = 36  # By judgement: a taller picture is slow over SSH.
 _MOST_COLUMNS = 160  # The same for its width.
 _KEPT_PICTURES = 100  # More than a run without a budget asks.

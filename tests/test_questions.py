@@ -65,7 +65,7 @@ def test_a_reader_picks_the_meant_object(layout):
 def test_real_scenes_can_be_put_into_words(data, name):
     tally = on_labelled_boxes(data / name)
     assert tally["wrong"] == 0
-    assert tally["right"] >= 0.5 * tally.total(), "the others are outlined"
+    assert tally["right"] >= 0.85 * tally.total(), "the others are outlined"
 
 
 def test_the_simulated_person_cannot_answer_an_ambiguous_question():
