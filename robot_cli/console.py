@@ -165,7 +165,8 @@ class Console:
                 _say_wrapped(str(error))
             except OutdatedError:
                 say()
-                break
+                say("The page has gone on.")
+                return
             else:
                 waiting = list(amended.follow_ups) if amended else waiting[1:]
                 outcome = amended or outcome

@@ -75,7 +75,8 @@ def interrupted_when(is_outdated: Callable[[], bool] | None) -> Iterator[None]:
 def read_line(prompt: str, is_outdated: Callable[[], bool] | None = None) -> str | None:
     """None at the end of input."""
     try:
-        with interrupted_when(is_outdated):
+        # The rest of a line that has been begun must not answer the next question.
+        with interrupted_when(is_outdated and (lambda: is_outdated() and not _is_typing())):
             typed = input(prompt)
         line = _TERMINAL_REPLY.sub("", typed)
     except EOFError:
@@ -83,6 +84,11 @@ def read_line(prompt: str, is_outdated: Callable[[], bool] | None = None) -> str
     if line is None or not sys.stdin.isatty():
         say(line or "")
     return line
+
+
+def _is_typing() -> bool:
+    readline = sys.modules.get("readline")
+    return bool(readline and readline.get_line_buffer())
 
 
 def has_typed_a_line() -> bool:

@@ -74,6 +74,8 @@ def test_from_an_empty_memory_to_a_lesson_file(models, demo, crops, tmp_path, op
         expect(stage.get_by_text("not needed")).to_be_visible()
         expect(page.locator("#view-found")).not_to_contain_text("bowl")
 
+        page.mouse.click(*at_pixel(stage, 400, 150))
+        expect(page.locator("#sheet")).to_be_visible()
         page.mouse.move(*at_pixel(stage, 530, 190))
         page.mouse.down()
         page.mouse.move(*at_pixel(stage, 615, 283), steps=3)
@@ -107,7 +109,9 @@ def test_from_an_empty_memory_to_a_lesson_file(models, demo, crops, tmp_path, op
         page.locator("#sheet").get_by_role("button", name="cereal", exact=True).click()
         expect(examples).to_have_count(1)
         examples.click()
-        press(page, "Delete this example")
+        press(page, "Delete this example…")
+        press(page, "Delete for good")
+        expect(page.locator("#undo")).to_be_disabled()
         expect(page.locator("summary", has_text="spoon")).to_contain_text("Not taught")
         page.set_input_files("#lesson-file", download.value.path())
         expect(page.get_by_text("Added 1 answer and")).to_be_visible()
@@ -132,7 +136,7 @@ def test_the_consoles_keys_with_a_second_person_watching(models, table, open_pag
         expect(page.locator("summary", has_text="stapler")).to_be_visible()
         type_at(3, "u")
         expect(page.locator("summary", has_text="stapler")).to_have_count(0)
-        type_at(2, "b")
+        type_at(2, "b\n")
         expect(page.get_by_text("Saved: bad box.")).to_be_visible()
 
         stage = view_of(page)

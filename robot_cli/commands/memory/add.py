@@ -58,3 +58,4 @@ def add(
         say(f"{each.shown.frame}: took the box {taken}, as example {each.example.id[:SHORT_ID]}.")
     say(f'Added {count(len(added), "example")} of "{name}" to "{task}".')
     say("If a box is wrong, run `robot-tral memory forget ID`, and add the photo with --box.")
+    say("Similar things may pass for it until you refuse some. Next: `robot-tral run` or `serve`.")

@@ -102,7 +102,7 @@ def checked_name(typed: str) -> str:
     """Return a typed name without its article, quotes or full stop, or raise `TaskError`."""
     name = _ARTICLE.sub("", tidy(typed).strip("\"' ").rstrip(".,;!?").strip())
     if len(name) > MAX_NAME_LENGTH:
-        raise TaskError(f"That name is too long. Use at most {MAX_NAME_LENGTH} characters.")
+        raise TaskError(f'"{name[:20]}..." is too long. Use at most {MAX_NAME_LENGTH} characters.')
     if not any(character.isalnum() for character in name):
         raise TaskError("A name needs a letter or a digit. Type one such as: bowl")
     if name.casefold() in ANSWER_KEYS:

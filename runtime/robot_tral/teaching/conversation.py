@@ -91,6 +91,11 @@ class Conversation:
         """Take back the last answer, or with an outcome's `step`, only if that is the last."""
         return self._outcome_of(commands.Respond(Answer(Reply.UNDO), step=step))
 
+    def seal(self) -> None:
+        """Let `undo` take back only the answers from now on."""
+        with self._lock:
+            self._session.seal()
+
     def stop(self) -> None:
         """Ask no more, as the answer `q` does. Any thread may call it."""
         self._session.is_stopped = True

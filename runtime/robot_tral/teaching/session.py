@@ -87,6 +87,7 @@ class Session:
         self._is_review = run is None
         self._history: list[_Step] = []
         self._may_amend = False
+        self._is_sealed = False
         self._names_when_asked: tuple[str, ...] = ()
 
     def handle(self, command: commands.Command) -> list[Event]:
@@ -114,6 +115,11 @@ class Session:
         if self._history:
             return self._history[-1].id
         return saved.id if (saved := self._last_saved()) else None
+
+    def seal(self) -> None:
+        """Put the answers so far beyond undo, which after another edit would seem to undo that."""
+        self._history.clear()
+        self._may_amend, self._is_sealed = False, True
 
     def pointed_at(self, place: Place | None, shot: Shot) -> Turn:
         """Return the object at `place`. It changes nothing, so any thread may call it."""
@@ -267,7 +273,7 @@ class Session:
     def _last_saved(self) -> Example | None:
         task = self._run and task_key(self._run.task.text)
         own = (each for each in reversed(self._store.examples(own_only=True)) if each.task == task)
-        return next(own, None)
+        return None if self._is_sealed else next(own, None)
 
     def _settle(self, answer: Answer, turn: Turn, cost: int = 0) -> Outcome:
         step = self._write(turn, answer)._replace(cost=cost)

@@ -56,6 +56,6 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
         )
     elif isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        status, message = 422, f"{'; '.join(faults)}. See /openapi.json."
+        status, message = 422, f"{'; '.join(faults)}. Send application/json, as in /openapi.json."
     message = without_passwords(message).encode(errors="replace").decode()
     return JSONResponse({"error": message}, status)

@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Literal
 
 from robot_tral.finding.results import Found, Result
@@ -35,7 +35,12 @@ class Presenter:
     def revision(self) -> str:
         """Return a text that changes with the state. It never waits."""
         session = self._session
-        parts: tuple[object, ...] = (session.progress.work, session.problem, session.is_stalled)
+        parts: tuple[object, ...] = (
+            session.progress.work,
+            session.problem,
+            session.is_stalled,
+            session.seals,
+        )
         if teaching := session.teaching:
             question = teaching.question
             parts += (id(teaching), teaching.revision, question and question.id, _status(teaching))
@@ -103,7 +108,7 @@ def example_body(example: Example) -> schemas.Example:
         id=example.id,
         name=example.name,
         verdict=example.verdict.value,
-        text=example.describe(),
+        text=replace(example, joined_task=False).describe(),
         box=example.box,
     )
 

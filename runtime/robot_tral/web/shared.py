@@ -55,6 +55,7 @@ class SharedSession:
         self.recording: Recording | None = None
         self.teaching: Teaching | None = None
         self.has_console = False
+        self.seals = 0
         self.problem: str | None = None
         self._opener = opener
         self._options = options
@@ -96,6 +97,12 @@ class SharedSession:
         if self.teaching is None:
             raise TaskError("There is no task yet. Choose one first.")
         return self.teaching
+
+    def seal(self) -> None:
+        """End what can be undone, after an edit that cannot be."""
+        if self.teaching:
+            self.teaching.seal()
+            self.seals += 1
 
     def close(self) -> None:
         with self._lock:

@@ -86,7 +86,7 @@ async function follow() {
 
 function setOnline(isOnline, error) {
   byId("offline").hidden = isOnline;
-  byId("offline").textContent = error?.status ? error.message : "The robot does not answer. Trying again…";
+  byId("offline").textContent = error?.status ? error.message : "The robot does not answer. Trying again… If it was restarted, open its new link.";
   byId("teaching").inert = !isOnline;
 }
 

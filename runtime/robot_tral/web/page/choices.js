@@ -3,7 +3,7 @@
 import { button, el, onSubmit } from "./dom.js";
 
 const MOST_CHIPS = 12; // A longer list of objects is completed while typing.
-const LONE_KEY_MS = 600; // A key with none after it for this long is not the start of a name.
+const LONE_KEY_MS = 900; // A key with none after it for this long is not the start of a new name.
 const SETTLE_MS = 400; // The second half of a double tap must not answer the next question.
 export const KEYS = /^[ynxbsuq]$/i;
 
@@ -48,7 +48,8 @@ export function choices({ names, yes, extras, send, adds = false, placeholder = 
     if (root.disabled) return;
     field.value = key;
     field.focus();
-    if (KEYS.test(key)) loneKey = setTimeout(() => root.isConnected && field.value === key && giveTyped(), LONE_KEY_MS);
+    const mayBeName = names.some((name) => name.toLowerCase().startsWith(key.toLowerCase()));
+    if (KEYS.test(key) && !mayBeName) loneKey = setTimeout(() => root.isConnected && field.value === key && giveTyped(), LONE_KEY_MS);
   };
   return root;
 }

@@ -11,10 +11,15 @@ byId("sheet-close").onclick = () => sheet.close();
 sheet.onpointerdown = (event) => {
   const { left, right, top } = sheet.getBoundingClientRect();
   const isOutside = event.clientX < left || event.clientX > right || event.clientY < top;
-  if (event.target === sheet && isOutside) sheet.close();
+  if (event.target !== sheet || !isOutside) return;
+  sheet.close();
+  // The press also counts for the picture behind the sheet, so that a drag can correct an outline.
+  const stage = document.elementFromPoint(event.clientX, event.clientY)?.closest(".stage");
+  stage?.dispatchEvent(new CustomEvent("press", { detail: event }));
 };
 
 export const isSheetOpen = () => sheet.open;
+export const clearToast = () => byId("toast").replaceChildren();
 export const closeSheet = () => sheet.close();
 
 /** Resolves when the sheet has closed. */
@@ -29,11 +34,10 @@ export function openSheet(title, ...body) {
 
 export function toast(text, { isFault = false, actions = [] } = {}) {
   clearTimeout(toastTimer);
-  const close = () => byId("toast").replaceChildren();
   const stays = isFault || actions.length > 0;
-  const dismiss = stays && button("✕", close, { className: "quiet", ariaLabel: "Dismiss" });
+  const dismiss = stays && button("✕", clearToast, { className: "quiet", ariaLabel: "Dismiss" });
   byId("toast").replaceChildren(el("div", { className: isFault ? "fault" : "" }, el("span", {}, text), ...actions, dismiss));
-  toastTimer = setTimeout(close, stays ? 4 * TOAST_MS : TOAST_MS);
+  toastTimer = setTimeout(clearToast, stays ? 4 * TOAST_MS : TOAST_MS);
 }
 
 /** Runs `action`, and shows why if it fails. Resolves to whether it worked. */

@@ -88,7 +88,9 @@ function editExample({ id, name, text }) {
   const closeUp = el("img", { className: "close-up small", src: address(`examples/${id}/picture`, { side: 640 }), alt: text });
   const others = names.filter((other) => other !== name);
   const options = choices({ names: others, extras: REFUSALS, send, adds: true, placeholder: "A new object" });
-  options.append(button("Delete this example", () => change("DELETE", undefined, "Deleted"), { className: "danger wide" }));
+  const danger = { className: "danger wide" };
+  const confirmation = el("div", { hidden: true }, button("Delete for good", () => change("DELETE", undefined, "Deleted"), danger));
+  options.append(button("Delete this example…", () => (confirmation.hidden = false), danger), confirmation);
   openSheet(`Saved as ${text}`, el("div", { className: "beside" }, closeUp, options));
 }
 

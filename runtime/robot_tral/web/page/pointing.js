@@ -28,7 +28,7 @@ export function askAbout(stage, place, guess, names) {
   const closed = openSheet("What is this?", el("div", { className: "beside" }, closeUp, options));
   attempt(async () => {
     const { box } = await outlined;
-    if (!options.isConnected || !stage.isFrozen) return;
+    if (!options.isConnected || !stage.isAsking) return;
     stage.draw(box);
     closeUp.src = closeUpOf(picture, box);
     closeUp.alt = "A close-up of the object";

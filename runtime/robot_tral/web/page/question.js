@@ -3,25 +3,24 @@
 import { address, call } from "./api.js";
 import { choices, REFUSALS } from "./choices.js";
 import { byId, count, loadedImage } from "./dom.js";
-import { announce, attempt, isSheetOpen } from "./notices.js";
+import { announce, attempt } from "./notices.js";
 import { askAbout, closeUpOf } from "./pointing.js";
 import { Stage } from "./stage.js";
 
 const BRIEF_MS = 700; // A gap this short between two questions is not worth a waiting screen.
-let state, shownKey, waitingTimer;
+const RETRY_MS = 300;
+let state, shownKey, waitingTimer, retryTimer;
 
 const names = () => state.task.objects.map(({ name }) => name);
-const stage = new Stage(async (place, mark) => {
-  await askAbout(stage, place, mark?.guess, names());
-  setTimeout(() => showQuestion(state));
-});
+const stage = new Stage((place, mark) => askAbout(stage, place, mark?.guess, names()));
 byId("question-stage").append(stage.element);
 byId("ask-more").onclick = () => attempt(() => call("PUT", "task", { task: state.task.text }));
 
 export async function showQuestion(next) {
   state = next;
   const { question } = state;
-  if (stage.isFrozen && isSheetOpen()) return;
+  clearTimeout(retryTimer);
+  if (stage.isFrozen) return retry();
   if (!question) return showWaitingSoon();
   clearTimeout(waitingTimer);
   waitingTimer = undefined;
@@ -37,8 +36,12 @@ export async function showQuestion(next) {
     if (key === shownKey) ask(question, scene, closeUp);
   } catch {
     shownKey = undefined;
-    setTimeout(() => showQuestion(state), 1000);
+    retry();
   }
+}
+
+function retry() {
+  retryTimer = setTimeout(() => showQuestion(state), RETRY_MS);
 }
 
 function ask(question, scene, closeUp) {
@@ -60,6 +63,7 @@ function ask(question, scene, closeUp) {
   byId("question-choices").inert = false;
   byId("asking").hidden = false;
   byId("waiting").hidden = true;
+  if (byId("question").offsetParent) scrollTo(0, 0);
 }
 
 function showWaitingSoon() {

@@ -2,7 +2,7 @@
 
 import { call, get } from "./api.js";
 import { button, byId, onSubmit } from "./dom.js";
-import { attempt } from "./notices.js";
+import { attempt, clearToast } from "./notices.js";
 
 let plan;
 let onDone;
@@ -13,6 +13,7 @@ byId("task-text").oninput = () => (byId("plan").hidden = true);
 byId("keep-task").onclick = () => onDone();
 byId("start").onclick = async () => {
   addTyped();
+  clearToast();
   byId("start").disabled = true;
   await attempt(async () => onDone(await call("PUT", "task", plan)));
   byId("start").disabled = false;

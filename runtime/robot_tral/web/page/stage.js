@@ -12,7 +12,8 @@ export class Stage {
   /** `onPoint(place, mark)` gets a pixel or a box, and the mark if one was hit. The stage is frozen until it resolves. */
   constructor(onPoint) {
     this.onPoint = onPoint;
-    this.isFrozen = false;
+    this.isPressed = false;
+    this.isAsking = false;
     this.marks = [];
     this.element = el("div", { className: "stage", tabIndex: 0, role: "group" });
     this.element.ariaLabel = "The picture. Move the cross with the arrow keys and press Enter, or Tab to a box.";
@@ -21,8 +22,13 @@ export class Stage {
     this.cross = el("div", { className: "cross" });
     this.element.append(el("img"), this.layer, this.drawn, this.cross);
     this.moveCross(0.5, 0.5);
-    this.element.onpointerdown = (event) => this.press(event);
+    this.element.onpointerdown = (event) => this.isAsking || this.press(event);
+    this.element.addEventListener("press", ({ detail }) => this.press(detail));
     this.element.onkeydown = (event) => this.key(event);
+  }
+
+  get isFrozen() {
+    return this.isPressed || this.isAsking;
   }
 
   /** Whether a new picture would pull the scene from under a finger or a focused box. */
@@ -67,7 +73,7 @@ export class Stage {
   }
 
   press(start) {
-    if (this.isFrozen || !this.subject || start.button !== 0 || !start.isPrimary) return;
+    if (this.isPressed || !this.subject || start.button !== 0 || !start.isPrimary) return;
     const stage = this.element;
     const [x, y] = this.pixelAt(start);
     const boxTo = (event) => {
@@ -77,10 +83,10 @@ export class Stage {
     };
     const release = () => {
       stage.onpointermove = stage.onpointerup = stage.onpointercancel = null;
-      this.isFrozen = false;
+      this.isPressed = false;
       this.draw(null);
     };
-    this.isFrozen = true;
+    this.isPressed = true;
     stage.setPointerCapture(start.pointerId);
     stage.onpointermove = (event) => this.draw(boxTo(event));
     stage.onpointercancel = release;
@@ -99,14 +105,14 @@ export class Stage {
   }
 
   async point(place, mark) {
-    if (this.isFrozen) return;
-    this.isFrozen = true;
+    if (this.isAsking) return;
+    this.isAsking = true;
     this.draw(place.length === 4 ? place : null);
     try {
       await this.onPoint(place, mark);
     } finally {
       this.draw(null);
-      this.isFrozen = false;
+      this.isAsking = false;
       if (this.layer.contains(document.activeElement)) this.element.focus();
     }
   }

@@ -46,6 +46,7 @@ def example_picture(service: Served, example: _Id, side: Side = 256) -> Response
 def relabel(service: Served, example: _Id, body: schemas.Line) -> schemas.Example:
     """Correct a stored example with a name, +name, x or b."""
     (changed,) = service.session.memory.relabel(example, body.answer)
+    service.session.seal()
     return example_body(changed)
 
 
@@ -53,6 +54,7 @@ def relabel(service: Served, example: _Id, body: schemas.Line) -> schemas.Exampl
 def forget(service: Served, example: _Id) -> schemas.Example:
     """Forget an example for good."""
     (forgotten,) = service.session.memory.forget(example)
+    service.session.seal()
     return example_body(forgotten)
 
 
@@ -79,6 +81,7 @@ async def merge_lesson(service: Served, request: Request) -> schemas.Imported:
             merged = await run_in_threadpool(session.memory.merge, path)
         except StorageError as error:
             raise StorageError(str(error).replace(str(path), "That file")) from error
+    session.seal()
     if session.teaching:
         await run_in_threadpool(session.teaching.follow_memory, wholly=True)
     return schemas.Imported(
