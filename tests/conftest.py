@@ -29,6 +29,11 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left alone with them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_real_pictures.py")
+
+
 @pytest.fixture(scope="session")
 def bundle(request):
     """A real bundle, kept in pytest's cache so that only the first run waits for the export."""

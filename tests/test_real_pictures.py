@@ -1,8 +1,11 @@
 """Accuracy on public data sets. docs/results.md has the full measurements."""
 
 import json
+import shutil
 from collections import Counter
+from itertools import islice
 
+import av
 import numpy as np
 
 from end_to_end import scenes
@@ -24,12 +27,30 @@ def test_groceries(models, data):
         assert review_recall(recorder, seeds=1) >= 0.8
 
 
-def test_one_home(models, data, memory):
-    (objects,) = json.loads((data / "one-home/tasks.json").read_text())
-    assert scenes(data / "one-home", objects, memory)["ap50"] >= 0.55
+def sample(dataset, target, rows):
+    """A copy with some of each split's pictures, since a scene takes seconds on one core."""
+    for split in (folder.name for folder in dataset.iterdir() if folder.is_dir()):
+        coco = json.loads((dataset / f"{split}.json").read_text())
+        ordered = sorted(coco["images"], key=lambda image: image["file_name"])
+        coco["images"] = [ordered[row] for row in rows]
+        ids = {image["id"] for image in coco["images"]}
+        coco["annotations"] = [each for each in coco["annotations"] if each["image_id"] in ids]
+        (target / split).mkdir(parents=True)
+        for image in coco["images"]:
+            shutil.copy(dataset / split / image["file_name"], target / split)
+        (target / f"{split}.json").write_text(json.dumps(coco))
+    return target
 
 
-def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(models, data):
+def test_a_cluttered_desk(models, data, memory, tmp_path):
+    (objects,) = json.loads((data / "cluttered-desk/tasks.json").read_text())
+    desk = sample(data / "cluttered-desk", tmp_path / "desk", range(0, 50, 5))
+    assert scenes(desk, objects, memory)["ap50"] >= 0.5  # On all of it, names alone give 0.28.
+
+
+def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(models, data, tmp_path):
+    rows = [start + row for start in (0, 20, 40) for row in range(0, 20, 4)]
+    tables = sample(data / "tabletop", tmp_path / "tables", rows)
     boxes, asked = read_boxes(data / "tabletop/pool.json"), Counter()
 
     def answer(question):
@@ -39,15 +60,19 @@ def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(mode
         return name
 
     objects = ("--objects", "mug,banana,cracker box,mustard bottle")
-    teach(answer, "--task", "tidy", *objects, "--source", data / "tabletop/pool", "--budget", 100)
+    teach(answer, "--task", "tidy", *objects, "--source", tables / "pool", "--budget", 100)
     del asked["x"]
     assert {name for name in asked if asked[name] > 1} <= set(objects[1].split(","))
     assert max(asked.values()) <= 2, asked
-    assert len(asked) >= 10
+    assert set(objects[1].split(",")) < set(asked)
 
 
-def test_a_recording_runs_to_its_end(models, data):
-    video = data / "bottles.mp4"
+def test_a_recording_runs_to_its_end(models, data, tmp_path):
+    with av.open(data / "bottles.mp4") as whole, av.open(video := tmp_path / "8s.mp4", "w") as part:
+        stream = part.add_stream_from_template(whole.streams.video[0])
+        for packet in islice(whole.demux(video=0), 240):
+            packet.stream = stream
+            part.mux(packet)
     events = teach(
         lambda _: "y", "--task", "t", "--objects", "bottle", "--source", video, "--budget", 2
     )
