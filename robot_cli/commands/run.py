@@ -85,9 +85,8 @@ def run(
             frames = session.source()
         elif budget != 0 or source:
             frames = opener(progress)
-        if (
-            agreed := (objects, {}) if json or objects is not None else _agree(robot, task)
-        ) is None:
+        agreed = _agree(robot, task) if objects is None and not json else (objects, {})
+        if agreed is None:
             return
         names, scopes = agreed
         teaching = robot.teach(

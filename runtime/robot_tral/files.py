@@ -61,6 +61,11 @@ def file_name_for(name: str) -> str:
     return escaped.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
 
 
+def valid_text(text: str) -> str:
+    """Return `text` so that SQLite and JSON take it. It may hold a path that is not UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
 def _cell(value: object) -> object:
     """Quote text that a spreadsheet would run as a formula, such as a class called =1+1."""
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from robot_tral.boxes import Box
 from robot_tral.errors import SourceError, TaskError
-from robot_tral.files import file_name_for, new_folder, write_table
+from robot_tral.files import file_name_for, new_folder, valid_text, write_table
 from robot_tral.imaging import jpeg_size, read_picture, reduced_photo, to_jpeg
 from robot_tral.memory.lesson import MAX_EXAMPLES
 from robot_tral.memory.merging import Imported, merge
@@ -64,7 +64,7 @@ def import_class_folders(
             example = Example(
                 id=_identifier(run.id, digest(jpeg), key),
                 task=task_key(text),
-                frame=path.relative_to(folder).as_posix().encode(errors="replace").decode(),
+                frame=valid_text(path.relative_to(folder).as_posix()),
                 box=Box(0, 0, *jpeg_size(jpeg)),
                 whole_frame=True,
                 guess="",

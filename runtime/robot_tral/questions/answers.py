@@ -50,6 +50,11 @@ class Answer:
     name: str | None = None
 
     @property
+    def stands_alone(self) -> bool:
+        """Whether it says what an object is, with no question or guess to refer to."""
+        return self.name is not None or self.reply in (Reply.NOT_NEEDED, Reply.BAD_BOX)
+
+    @property
     def line(self) -> str:
         """The shortest line that gives this answer."""
         start = {Reply.NAME: "", Reply.NEEDED: "+"}.get(self.reply, f"{self.reply.value} ")

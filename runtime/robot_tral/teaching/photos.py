@@ -76,9 +76,10 @@ def add_photos(
             f"That is {len(listed):,} photos. Give 1 to {MAX_PHOTOS}, or use `memory import`."
         )
     shots = [to_shot(photo, reduced=place is None) for photo in listed]
-    for shot, size in shots if place else ():
-        with _naming(shot):
-            checked_place(place or (), size)
+    if place:
+        for shot, size in shots:
+            with _naming(shot):
+                checked_place(place, size)
 
     run = Run(uuid.uuid4().hex, replace(task, objects=task.objects or (name,)), time.time())
     edits.edit_objects(fitter.store, run, lambda objects: objects)

@@ -197,12 +197,12 @@ class Session:
     def _volunteer(self, number: int, answer: Answer) -> Outcome:
         if self.turn is None or not 1 <= number <= len(self.turn.others):
             raise AnswerError(f"No object has the number {number}. Give one from the picture.")
-        if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
+        if not answer.stands_alone:
             raise AnswerError(f"Say what it is, as in: #{number} bowl, #{number} x or #{number} b")
         return self._settle(answer, self.turn.others[number - 1])
 
     def _point(self, place: Place | None, answer: Answer, shot: Shot | None) -> Outcome:
-        if answer.name is None and answer.reply not in (Reply.NOT_NEEDED, Reply.BAD_BOX):
+        if not answer.stands_alone:
             raise AnswerError("Say what is there: its name, or x if the task does not need it.")
         if shot is None:
             shot = Shot((asked := self._open_turn().question).frame, asked.jpeg)
@@ -271,9 +271,11 @@ class Session:
         return undone
 
     def _last_saved(self) -> Example | None:
+        if self._is_sealed:
+            return None
         task = self._run and task_key(self._run.task.text)
         own = (each for each in reversed(self._store.examples(own_only=True)) if each.task == task)
-        return None if self._is_sealed else next(own, None)
+        return next(own, None)
 
     def _settle(self, answer: Answer, turn: Turn, cost: int = 0) -> Outcome:
         step = self._write(turn, answer)._replace(cost=cost)

@@ -9,6 +9,7 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import iou
+from robot_tral.files import valid_text
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Task, Verdict
 from robot_tral.tasks.names import task_key
@@ -35,7 +36,7 @@ def blank_example(question: Question, task: Task, picture: str, *, whole_frame: 
     return Example(
         id=uuid.uuid4().hex,
         task=task_key(task.text),
-        frame=question.frame.encode(errors="replace").decode(),  # A path need not be UTF-8.
+        frame=valid_text(question.frame),
         box=question.box,
         whole_frame=whole_frame,
         guess=question.guess,

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from robot_tral.errors import OutdatedAnswerError, RobotTralError
+from robot_tral.files import valid_text
 from robot_tral.sources.passwords import without_passwords
 from robot_tral.web import schemas
 from robot_tral.web.context import Service
@@ -57,5 +58,4 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
     elif isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         status, message = 422, f"{'; '.join(faults)}. Send application/json, as in /openapi.json."
-    message = without_passwords(message).encode(errors="replace").decode()
-    return JSONResponse({"error": message}, status)
+    return JSONResponse({"error": valid_text(without_passwords(message))}, status)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Literal
 
+from robot_tral.files import valid_text
 from robot_tral.finding.results import Found, Result
 from robot_tral.imaging import jpeg_size, to_jpeg
 from robot_tral.memory.store import digest
@@ -65,7 +66,7 @@ class Presenter:
         return schemas.Result(
             picture=self.shots.add(shot, hold=hold),
             size=jpeg_size(shot.jpeg),
-            frame=_valid(shot.frame),
+            frame=valid_text(shot.frame),
             objects=[schemas.Found(**asdict(found)) for found in objects],
         )
 
@@ -81,7 +82,7 @@ class Presenter:
             memory=str(session.teaching and session.teaching.revision),
             has_console=session.has_console,
             work=work and schemas.Work(label=work[0], done=work[1], total=work[2]),
-            problem=session.problem and _valid(session.problem),
+            problem=session.problem and valid_text(session.problem),
             tasks=[task.text for task in contents.tasks],
             answers=contents.answers,
         )
@@ -98,7 +99,7 @@ class Presenter:
             **{key: getattr(question, key) for key in keys},
             picture=self.shots.add(Shot(question.frame, question.jpeg), hold=True),
             size=jpeg_size(question.jpeg),
-            frame=_valid(question.frame),
+            frame=valid_text(question.frame),
             others=[schemas.Mark(**mark._asdict()) for mark in question.others],
         )
 
@@ -160,8 +161,3 @@ def _status(teaching: Teaching) -> Literal["looking", "asking", "finished"]:
     if teaching.question and not teaching.was_stopped:
         return "asking"
     return "finished" if teaching.has_ended or teaching.was_stopped else "looking"
-
-
-def _valid(text: str) -> str:
-    """A path need not be UTF-8, but JSON has to be."""
-    return text.encode(errors="replace").decode()

@@ -3,7 +3,6 @@
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
-from robot_tral.questions.answers import parse_answer
 from robot_tral.tasks.names import checked_task
 from robot_tral.teaching import commands
 from robot_tral.web import schemas
@@ -79,4 +78,4 @@ def point(service: Served, body: schemas.Pointed) -> schemas.Saved:
     """Name the object at a place in a picture. `+name` also adds the name to the task."""
     teaching = service.session.current()
     shot = service.presenter.shots.get(body.picture, hold=True)
-    return saved_body(teaching.point(body.place, parse_answer(body.answer, teaching.names), shot))
+    return saved_body(teaching.point(body.place, body.answer, shot))
