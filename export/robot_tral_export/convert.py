@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import transformers
+from huggingface_hub import constants as hub_settings
 
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import File, Model, ModelName
@@ -27,6 +28,9 @@ from robot_tral_export.staging import Staging
 from robot_tral_export.towers import DEVICES
 
 _NAMES_PER_STEP = 100
+
+# A mirror's users may set this to "for ever", but the hub's HTTP client overflows above 24 days.
+hub_settings.HF_HUB_ETAG_TIMEOUT = min(hub_settings.HF_HUB_ETAG_TIMEOUT, 24 * 60 * 60)
 
 
 class Conversion:
