@@ -12,7 +12,19 @@ from typing import Annotated
 
 import typer
 
-from robot_cli.commands import bench, doctor, evaluate, export, find, memory, plan, ros, run, serve
+from robot_cli.commands import (
+    bench,
+    doctor,
+    evaluate,
+    export,
+    find,
+    memory,
+    plan,
+    ros,
+    run,
+    serve,
+    where,
+)
 from robot_cli.output import say, tell
 
 app = typer.Typer(
@@ -28,6 +40,7 @@ for command in (
     run.run,
     serve.serve,
     find.find,
+    where.where,
     ros.ros,
     doctor.doctor,
     bench.bench,

@@ -56,6 +56,18 @@ Topic = Annotated[
 Rotate = Annotated[
     int, Option("--rotate", metavar="DEGREES", help="Turn each frame clockwise: 90, 180 or 270.")
 ]
+MapFrame = Annotated[
+    str | None,
+    Option(
+        "--map-frame",
+        metavar="NAME",
+        help="The tf frame that the object map's places are in. Default: map, or else world.",
+    ),
+]
+Remember = Annotated[
+    bool,
+    Option("--remember/--no-remember", help="Record what is found in the object map, for `where`."),
+]
 Objects = Annotated[
     str | None, Option("--objects", metavar="A,B", help="The task's objects, in place of the plan.")
 ]

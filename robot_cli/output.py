@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import TextIO
 
 _MEANINGS = {
@@ -29,6 +30,14 @@ def emit(**fields: object) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def metres(position: Iterable[float]) -> str:
+    return ",".join(f"{round(value, 2) + 0:.2f}" for value in position) + " m"
+
+
+def centimetres(size: Iterable[float]) -> str:
+    return "x".join(f"{100 * length:.0f}" for length in size) + " cm"
 
 
 def marked(name: str, scope: str) -> str:

@@ -8,12 +8,12 @@ import select
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from PIL import Image, ImageOps
 from rich.console import Console
 
 from robot_cli.cells import picture_cells, question_cells
@@ -24,6 +24,7 @@ from robot_tral.drawing import draw_with_rulers
 _TEXT_ROWS = 8  # That a question takes below its picture, and the last answer above.
 _MOST_ROWS = 36  # By judgement: a taller picture is slow over SSH.
 _MOST_COLUMNS = 160  # The same for its width.
+_SMALL_SIDE = 24  # Columns of a small picture, which is half as many rows tall.
 _KEPT_PICTURES = 100  # More than a run without a budget asks.
 
 
@@ -54,6 +55,17 @@ class PictureFiles:
 def can_show_pictures() -> bool:
     has_colour = not os.environ.get("NO_COLOR") and Console().color_system is not None
     return has_colour and sys.stdout.isatty() and sys.stdin.isatty()
+
+
+def show_in_cells(pictures: Sequence[Image.Image]) -> None:
+    """Show as many small pictures as fit side by side, without waiting to ask the terminal."""
+    if can_show_pictures():
+        step = _SMALL_SIDE + 2
+        fitting = pictures[: max((shutil.get_terminal_size().columns + 1) // step, 1)]
+        strip = Image.new("RGB", (step * len(fitting) - 2, _SMALL_SIDE))
+        for at, picture in enumerate(fitting):
+            strip.paste(ImageOps.pad(picture, (_SMALL_SIDE, _SMALL_SIDE)), (step * at, 0))
+        Console().print(picture_cells(strip, *strip.size), no_wrap=True, overflow="crop")
 
 
 class TerminalPictures:

@@ -12,7 +12,6 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 
 from robot_tral import Progress
-from robot_tral.boxes import Box
 from robot_tral.sources.ros.camera import Camera
 from support import wait_until
 
@@ -44,7 +43,7 @@ def spin(node):
 def intrinsics():
     node, cameras = rclpy.create_node("rig"), {}
     for topic, more, size, _ in CASES:
-        cameras[topic] = Camera(node, topic, Progress())
+        cameras[topic] = Camera(node, topic, None, Progress())
         cameras[topic].use_depth(f"{topic}_depth", f"{topic}_info")
         for name, message in [
             (f"{topic}_info", CameraInfo(width=640, height=480, k=K, **more)),
@@ -57,7 +56,7 @@ def intrinsics():
     errors = {}
     for topic, _, size, (u, v) in CASES:
         depth = next(frame.depth for frame in cameras[topic].feed.source().frames if frame.depth)
-        position = depth.locate(Box(u - 5, v - 5, u + 6, v + 6), size)
+        position = depth.points_at(np.array([u, v]), size)
         errors[topic] = float(np.abs(np.subtract(position, POINT)).max())
     assert max(errors.values()) < 0.003, errors
 
@@ -66,7 +65,7 @@ def simulated_time():
     """Nothing publishes /clock, so the node's time stands still."""
     node = rclpy.create_node("rig", parameter_overrides=[Parameter("use_sim_time", value=True)])
     node.create_publisher(Image, "/image", 1)
-    Camera(node, "/image", Progress())
+    Camera(node, "/image", None, Progress())
     spin(node)
 
     def reliabilities():

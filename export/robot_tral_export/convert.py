@@ -13,7 +13,7 @@ import transformers
 from huggingface_hub import constants as hub_settings
 
 from robot_tral.arrays import Array
-from robot_tral.engines.manifest import File, Model, ModelName
+from robot_tral.engines.manifest import SEGMENTER, File, Model, ModelName
 from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.engines.parity import least_cosine
 from robot_tral.engines.precision import widened
@@ -52,6 +52,7 @@ class Conversion:
                 self._write_vocabulary(self._write_text_graphs(original.text, expected))
                 reference |= {"texts": np.array(samples.TEXTS), "text_embeddings": expected}
         self._write_arrays("reference", reference)
+        embeds = original.image and self._name != SEGMENTER
         return Model(
             source=self._recipe.source,
             licence=self._recipe.licence,
@@ -59,7 +60,7 @@ class Conversion:
             pixels=original.image.pixels if original.image else None,
             files=self._files,
             parity=self._cosines,
-            width=reference["output_0"].shape[-1] if original.image else None,
+            width=reference["output_0"].shape[-1] if embeds else None,
         )
 
     def _load(self) -> Original:
@@ -80,12 +81,13 @@ class Conversion:
     def _write_image_graphs(self, original: OriginalImage) -> dict[str, Array]:
         label = f"{self._name}: image graphs"
         self._progress.step(label, 0, len(DEVICES))
-        pictures = samples.scenes() if self._name == "detector" else samples.views()
-        pixels, expected = to_pixels(pictures, original.pixels), original.see(pictures)
+        pictures = samples.pictures_for(self._name)
+        inputs = {"pixels": to_pixels(pictures, original.pixels), **original.prompts}
+        expected = original.see(pictures)
 
         def write_and_compare(role: str, content: bytes) -> float:
             graph = self._write_graph(role, content)
-            return least_cosine(CpuEngine(graph).run(pixels=pixels), expected)
+            return least_cosine(CpuEngine(graph).run(**inputs), expected)
 
         cosines = {}
         for done, device in enumerate(DEVICES, 1):
@@ -99,7 +101,7 @@ class Conversion:
             cosines["cpu_image"] = write_and_compare("cpu_image", in_fp32)
         for role, cosine in cosines.items():
             self._require(role, cosine)
-        return {"pixels": pixels, **{f"output_{i}": output for i, output in enumerate(expected)}}
+        return inputs | {f"output_{i}": output for i, output in enumerate(expected)}
 
     def _write_text_graphs(self, text: OriginalText, expected: Array) -> TextTower:
         """Both devices get the same graph, so it is checked once."""

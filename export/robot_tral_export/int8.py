@@ -5,12 +5,14 @@ out and leave the function unchanged. No scale is shared between pictures, so an
 depends on its batch-mates. docs/bundle.md has the method and its results.
 """
 
+from functools import cache
+
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral_export.graph import Graph, integers
 from robot_tral_export.layers import FloatLayers
-from robot_tral_export.weights import Block, Linear, Norm, Transformer, VisionTower
+from robot_tral_export.weights import Block, Linear, Norm, VisionTower
 
 _ZERO = np.uint8(128)
 _LEVELS = 127
@@ -35,43 +37,42 @@ class Int8Layers(FloatLayers):
         bias = (weight * (_ZERO - 255 * tower.mean[:, None])).sum(axis=(0, 1, 2))
         return self._product(x, np.float32(1), quantise_patches(weight), bias)
 
-    def transformer(
-        self, x: str, model: Transformer, *, mask: str | None = None, first_only: bool = False
-    ) -> str:
-        rotation = _rotation_that_norms_ignore(model.width)
-        blocks = [self._rotate(block, rotation, model.heads) for block in model.blocks]
-        rotated = Transformer(blocks, model.heads, model.activation)
-        x = self.graph.op("MatMul", x, rotation)
-        x = super().transformer(x, rotated, mask=mask, first_only=first_only)
-        return self.graph.op("MatMul", x, rotation.T)
+    def enter(self, x: str, width: int) -> str:
+        return self.graph.op("MatMul", x, _rotation_that_norms_ignore(width))
 
-    def _rotate(self, block: Block, stream: Array, heads: int) -> Block:
+    def leave(self, x: str, width: int) -> str:
+        return self.graph.op("MatMul", x, _rotation_that_norms_ignore(width).T)
+
+    def adapted(self, block: Block, heads: int) -> Block:
         """The same block for a rotated residual stream, its norms' gains moved into the weights."""
-        width = len(stream)
-        plain = Norm(
-            np.ones(width, np.float32), np.zeros(width, np.float32), block.mlp_norm.epsilon
-        )
+        width = len(block.mlp_norm.gain)
+        stream = _rotation_that_norms_ignore(width)
+
+        def after_norm(linear: Linear, norm: Norm = block.attention_norm) -> Linear:
+            return norm.fold_into(linear).after(_rotation_that_norms_ignore(len(norm.gain)).T)
+
         by_head = np.kron(np.eye(heads, dtype=np.float32), _orthogonal(width // heads))
         groups = block.contract.weight.reshape(-1, MLP_ROTATION_WIDTH, width)
         contract = Linear((self._mlp_rotation.T @ groups).reshape(-1, width), block.contract.bias)
         return Block(
-            attention_norm=plain,
-            query=block.attention_norm.fold_into(block.query).after(stream.T),
-            key=block.attention_norm.fold_into(block.key).after(stream.T),
-            value=block.attention_norm.fold_into(block.value).after(stream.T).then(by_head),
+            attention_norm=block.attention_norm.plain(),
+            query=after_norm(block.query),
+            key=after_norm(block.key),
+            value=after_norm(block.value).then(by_head),
             attention_out=block.attention_out.after(by_head.T).then(stream),
-            mlp_norm=plain,
-            expand=block.mlp_norm.fold_into(block.expand).after(stream.T),
+            mlp_norm=block.mlp_norm.plain(),
+            expand=after_norm(block.expand, block.mlp_norm),
             contract=contract.then(stream),
+            shortcut=block.shortcut and after_norm(block.shortcut),
         )
 
-    def _block_input(self, x: str, norm: Norm) -> str:
+    def block_input(self, x: str, norm: Norm) -> str:
         return self.graph.op("QuantizeLinear", self.norm(x, norm), _NORMED_STEP, _ZERO)
 
-    def _widening(self, x: str, linear: Linear) -> str:
+    def widening(self, x: str, linear: Linear) -> str:
         return self._product(x, _NORMED_STEP, quantise_weight(linear.weight), linear.bias)
 
-    def _block_output(self, x: str, linear: Linear) -> str:
+    def block_output(self, x: str, linear: Linear) -> str:
         """Nothing bounds these inputs, so each token gets a step size of its own."""
         op = self.graph.op
         peak = op("ReduceMax", op("Abs", x), integers(-1), keepdims=1)
@@ -84,7 +85,7 @@ class Int8Layers(FloatLayers):
     def _mlp_output(self, x: str, linear: Linear) -> str:
         groups = self.graph.reshape(x, 0, -1, MLP_ROTATION_WIDTH)
         rotated = self.graph.op("MatMul", groups, self._mlp_rotation)
-        return self._block_output(self.graph.reshape(rotated, 0, -1, len(linear.weight)), linear)
+        return self.block_output(self.graph.reshape(rotated, 0, -1, len(linear.weight)), linear)
 
     def attend(
         self, query: str, key: str, value: str, width: int, heads: int, mask: str | None
@@ -128,6 +129,7 @@ def _orthogonal(width: int) -> Array:
     return np.asarray(matrix, np.float32)
 
 
+@cache
 def _rotation_that_norms_ignore(width: int) -> Array:
     """A rotation that fixes the all-ones direction keeps each token's mean and variance."""
     seed = np.random.default_rng(1).standard_normal((width, width))

@@ -17,21 +17,39 @@ class FloatLayers:
     def patches(self, pixels: str, tower: VisionTower) -> str:
         """A token for each patch of uint8 pixels."""
         graph, op = self.graph, self.graph.op
-        # TensorRT takes a uint8 input only when its first node is a Cast.
-        x = op("Transpose", graph.cast(pixels, np.float32), perm=[0, 3, 1, 2])
-        x = op("Sub", x, (255 * tower.mean).reshape(3, 1, 1))
-        x = op("Mul", x, (1 / (255 * tower.std)).reshape(3, 1, 1))
-        x = op("Conv", self.narrow(x), self.weight(tower.patches), strides=tower.patches.shape[2:])
+        x = self.normalised_planes(pixels, tower.mean, tower.std)
+        x = op("Conv", x, self.weight(tower.patches), strides=tower.patches.shape[2:])
         by_channel = graph.reshape(self.widen(x), 0, tower.transformer.width, -1)
         return op("Transpose", by_channel, perm=[0, 2, 1])
+
+    def normalised_planes(self, pixels: str, mean: Array, std: Array) -> str:
+        """Return (batch, side, side, 3) uint8 pixels as (batch, 3, side, side) in `dtype`."""
+        op = self.graph.op
+        # TensorRT takes a uint8 input only when its first node is a Cast.
+        x = op("Transpose", self.graph.cast(pixels, np.float32), perm=[0, 3, 1, 2])
+        x = op("Sub", x, (255 * mean).reshape(3, 1, 1))
+        return self.narrow(op("Mul", x, (1 / (255 * std)).reshape(3, 1, 1)))
 
     def transformer(
         self, x: str, model: Transformer, *, mask: str | None = None, first_only: bool = False
     ) -> str:
         """With `first_only`, the last block works on the class token alone, and returns it."""
+        x = self.enter(x, model.width)
         for block in model.blocks:
-            x = self._block(x, block, model, mask, first_only and block is model.blocks[-1])
+            is_cut_short = first_only and block is model.blocks[-1]
+            x = self._block(x, self.adapted(block, model.heads), model, mask, is_cut_short)
+        return self.leave(x, model.width)
+
+    def enter(self, x: str, width: int) -> str:
+        """Return the residual stream in the form that `adapted` blocks work on."""
         return x
+
+    def leave(self, x: str, width: int) -> str:
+        """Undo `enter`."""
+        return x
+
+    def adapted(self, block: Block, heads: int) -> Block:
+        return block
 
     def norm(self, x: str, norm: Norm) -> str:
         return self.graph.op(
@@ -61,34 +79,35 @@ class FloatLayers:
     def _block(
         self, x: str, block: Block, model: Transformer, mask: str | None, first_only: bool
     ) -> str:
-        normed = asking = self._block_input(x, block.attention_norm)
+        normed = asking = self.block_input(x, block.attention_norm)
         if first_only:
             x, asking = (self.graph.slice(value, 1, 0, 1) for value in (x, normed))
         attended = self.attend(
-            self._widening(asking, block.query),
-            self._widening(normed, block.key),
-            self._widening(normed, block.value),
+            self.widening(asking, block.query),
+            self.widening(normed, block.key),
+            self.widening(normed, block.value),
             model.width,
             model.heads,
             mask,
         )
-        x = self.graph.op("Add", x, self._block_output(attended, block.attention_out))
-        hidden = self._widening(self._block_input(x, block.mlp_norm), block.expand)
-        return self.graph.op(
-            "Add", x, self._mlp_output(self.activate(hidden, model.activation), block.contract)
-        )
+        x = self.graph.op("Add", x, self.block_output(attended, block.attention_out))
+        return self.graph.op("Add", x, self.mlp(x, block, model.activation))
 
-    def _block_input(self, x: str, norm: Norm) -> str:
+    def mlp(self, x: str, block: Block, activation: Activation) -> str:
+        hidden = self.widening(self.block_input(x, block.mlp_norm), block.expand)
+        return self._mlp_output(self.activate(hidden, activation), block.contract)
+
+    def block_input(self, x: str, norm: Norm) -> str:
         return self.narrow(self.norm(x, norm))
 
-    def _widening(self, x: str, linear: Linear) -> str:
+    def widening(self, x: str, linear: Linear) -> str:
         return self.linear(x, linear)
 
-    def _block_output(self, x: str, linear: Linear) -> str:
+    def block_output(self, x: str, linear: Linear) -> str:
         return self.widen(self.linear(x, linear))
 
     def _mlp_output(self, x: str, linear: Linear) -> str:
-        return self._block_output(x, linear)
+        return self.block_output(x, linear)
 
     def attend(
         self, query: str, key: str, value: str, width: int, heads: int, mask: str | None

@@ -1,7 +1,7 @@
 """What the bundle writer needs from each pretrained model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import onnx
 from PIL import Image
@@ -18,6 +18,8 @@ class OriginalImage:
     graph: Callable[[Device], onnx.ModelProto]
     see: Callable[[Sequence[Image.Image]], list[Array]]
     """The torch model's outputs after its own preprocessing, in the graph's order."""
+    prompts: dict[str, Array] = field(default_factory=dict)
+    """The graph's other inputs, as `see` gives them to the torch model."""
 
 
 @dataclass(frozen=True)

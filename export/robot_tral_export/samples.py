@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from robot_tral.engines.manifest import SEGMENTER
 from robot_tral.sources.demo import demo_pictures
 
 TEXTS = (
@@ -12,6 +13,25 @@ TEXTS = (
     "crème brûlée, Müsli and 茶",
     "a long description " * 40,
 )
+# Five objects of the first scene, in fractions of it: (picture, box, 4).
+BOXES = np.array(
+    [
+        [
+            (0.15, 0.07, 0.42, 0.55),
+            (0.56, 0.08, 0.71, 0.56),
+            (0.31, 0.62, 0.59, 0.87),
+            (0.67, 0.70, 0.92, 0.96),
+            (0.83, 0.40, 0.96, 0.59),
+        ]
+    ],
+    np.float32,
+)
+
+
+def pictures_for(model: str) -> list[Image.Image]:
+    if model == SEGMENTER:
+        return scenes()[:1]
+    return scenes() if model == "detector" else views()
 
 
 def scenes() -> list[Image.Image]:

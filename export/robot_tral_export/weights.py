@@ -27,6 +27,9 @@ class Linear:
         """A product with `matrix` followed by this layer."""
         return Linear(matrix @ self.weight, self.bias)
 
+    def plus(self, constant: Array) -> "Linear":
+        return Linear(self.weight, self.bias + constant)
+
 
 @dataclass(frozen=True)
 class Norm:
@@ -37,6 +40,10 @@ class Norm:
     def fold_into(self, linear: Linear) -> Linear:
         """The layer that does this norm's gain and bias as well as its own work."""
         return Linear(self.gain[:, None] * linear.weight, self.bias @ linear.weight + linear.bias)
+
+    def plain(self) -> "Norm":
+        """What is left of this norm after `fold_into`."""
+        return Norm(np.ones_like(self.gain), np.zeros_like(self.bias), self.epsilon)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class Block:
     mlp_norm: Norm
     expand: Linear
     contract: Linear
+    shortcut: Linear | None = None
+    """Takes the place of the residual connection, in a block that widens the stream."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +116,10 @@ class State:
 
     def linear(self, name: str) -> Linear:
         return Linear(self.array(f"{name}.weight").T, self.array(f"{name}.bias"))
+
+    def pointwise(self, name: str) -> Linear:
+        """Return a 1x1 convolution as a linear layer."""
+        return Linear(self.array(f"{name}.weight")[:, :, 0, 0].T, self.array(f"{name}.bias"))
 
     def norm(self, name: str, epsilon: float = 1e-5) -> Norm:
         return Norm(self.array(f"{name}.weight"), self.array(f"{name}.bias"), epsilon)

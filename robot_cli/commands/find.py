@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from robot_cli import options
-from robot_cli.output import emit, say
+from robot_cli.output import centimetres, count, emit, metres, say, tell
 
 if TYPE_CHECKING:
-    from robot_tral import Found
+    from robot_tral import Found, Result
+
+NOT_SEEN = 3  # The exit code of a wait in vain. A fault has 1, and a wrong command line 2.
 
 
 def find(
@@ -30,6 +33,22 @@ def find(
     include_rejected: Annotated[
         bool, typer.Option("--all", help="Also report objects that are not the task's.")
     ] = False,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P", help="Report objects from this confidence, 0 to 1. Default: 0.6."
+        ),
+    ] = None,
+    masks: Annotated[bool, typer.Option("--masks", help="Outline each object.")] = False,
+    remember: options.Remember = False,
+    map_frame: options.MapFrame = None,
+    wait: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help=f"Print only the first sighting, and exit. Without one, exit with {NOT_SEEN}.",
+        ),
+    ] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each frame's result into this folder.")
     ] = None,
@@ -57,39 +76,53 @@ def find(
             head=head,
             topic=topic,
             rotate=rotate,
+            min_confidence=min_confidence,
+            masks=masks and wait is None,
+            remember=remember,
+            map_frame=map_frame,
+            timeout=wait,
         )
         stems: Counter[str] = Counter()
+
+        def report(result: "Result") -> None:
+            if save:
+                save.mkdir(parents=True, exist_ok=True)
+                draw_result(result).save(save / _file_name(result.frame, stems), quality=90)
+            if json:
+                objects = [found.as_json() for found in result.objects]
+                emit(frame=result.frame, objects=objects, time=result.time, dropped=result.dropped)
+            else:
+                say(
+                    f"{result.frame}: {' | '.join(map(_as_text, result.objects)) or 'nothing found'}"
+                )
+
         with closing(results):
-            for result in results:
-                if save:
-                    save.mkdir(parents=True, exist_ok=True)
-                    draw_result(result).save(save / _file_name(result.frame, stems), quality=90)
-                if json:
-                    objects = [_as_json(found) for found in result.objects]
-                    emit(
-                        frame=result.frame,
-                        objects=objects,
-                        time=result.time,
-                        dropped=result.dropped,
-                    )
-                else:
-                    listed = " | ".join(map(_as_text, result.objects))
-                    say(f"{result.frame}: {listed or 'nothing found'}")
+            if wait is None:
+                for result in results:
+                    report(result)
+            else:
+                sighting = _first_sighting(results)
+                report(robot.with_masks(sighting) if masks else sighting)
 
 
-def _as_json(found: "Found") -> dict[str, object]:
-    confidence = float(f"{found.confidence:.6g}")
-    words = {"colour": found.colour, "shape": found.shape}
-    return {
-        **{"name": found.name, "best": found.best, "confidence": confidence, "box": found.box},
-        "track": found.track,
-        **{kind: word for kind, word in words.items() if word},
-    }
+def _first_sighting(results: Iterable["Result"]) -> "Result":
+    searched = 0
+    for result in results:
+        if any(found.name for found in result.objects):
+            return result
+        searched += 1
+    tell(f"Not seen in {count(searched, 'frame')}." if searched else "No frame came in time.")
+    raise typer.Exit(NOT_SEEN)
 
 
 def _as_text(found: "Found") -> str:
     name = found.name or f"(other; nearest {found.best})"
-    return f"{name}  {found.confidence:.2f}  box {','.join(map(str, found.box))}"
+    parts = [name, f"{found.confidence:.2f}", f"box {','.join(map(str, found.box))}"]
+    if found.mask is not None:
+        parts.append(f"mask {found.mask.sum()} px")
+    if found.position and found.size:
+        parts.append(f"at {metres(found.position)}  size {centimetres(found.size)}")
+    return "  ".join(parts)
 
 
 def _file_name(frame: str, stems: Counter[str]) -> str:

@@ -18,6 +18,8 @@ def ros(
     topic: Annotated[str, typer.Option(metavar="NAME", help="The camera's topic.")] = "image",
     rotate: options.Rotate = 0,
     whole_frame: options.WholeFrame = None,
+    remember: options.Remember = True,
+    map_frame: options.MapFrame = None,
     device: options.Device = None,
     threads: options.Threads = None,
     models: options.Models = None,
@@ -33,6 +35,7 @@ def ros(
     given = {
         **{"task": task, "objects": objects, "budget": budget, "topic": topic, "rotate": rotate},
         **{"whole_frame": whole_frame, "device": device, "threads": threads},
+        **{"remember": remember, "map_frame": map_frame},
         **{"models": models and str(models), "memory": memory and str(memory)},
     }
     run_node({name: value for name, value in given.items() if value is not None}, context.obj or [])

@@ -23,6 +23,8 @@ def serve(
     rotate: options.Rotate = 0,
     budget: options.Budget = None,
     whole_frame: options.WholeFrame = None,
+    remember: options.Remember = True,
+    map_frame: options.MapFrame = None,
     host: options.Host = options.LOOPBACK,
     port: options.Port = options.PORT,
     device: options.Device = None,
@@ -45,7 +47,9 @@ def serve(
 
     try:
         source = first_colour_camera() if source is None and topic is None else source
-        opener = partial(open_source, source, topic=topic, rotate=rotate, sampled=True)
+        opener = partial(
+            open_source, source, topic=topic, rotate=rotate, sampled=True, map_frame=map_frame
+        )
     except SourceError:
         tell("There is no camera, so only photos can teach. For a view, give --source.")
         opener = None
@@ -56,7 +60,7 @@ def serve(
         Robot(
             models, memory, progress := WatchedProgress(shown), device=device, threads=threads
         ) as robot,
-        closing(SharedSession(robot, progress, opener, **settings)) as session,
+        closing(SharedSession(robot, progress, opener, remembers=remember, **settings)) as session,
     ):
         if task is None and (tasks := robot.contents().tasks):
             task = tasks[0].text

@@ -1,7 +1,7 @@
 """Teach a robot a task's objects with a few questions, then find them."""
 
 from robot_tral.boxes import Box
-from robot_tral.depth import Depth, Position
+from robot_tral.depth import Depth
 from robot_tral.drawing import draw_question, draw_result
 from robot_tral.errors import (
     AnswerError,
@@ -16,7 +16,9 @@ from robot_tral.errors import (
 from robot_tral.finding.results import Found, Result
 from robot_tral.learning.report import Report
 from robot_tral.learning.strategies import Situation, Strategy
+from robot_tral.mapping.entry import Remembered
 from robot_tral.memory_api import Memory
+from robot_tral.pose import Pose, Position
 from robot_tral.progress import Progress
 from robot_tral.questions.answers import Answer, Reply
 from robot_tral.questions.question import Question
@@ -46,9 +48,11 @@ __all__ = [
     "Memory",
     "Outcome",
     "Plan",
+    "Pose",
     "Position",
     "Progress",
     "Question",
+    "Remembered",
     "Reply",
     "Report",
     "Result",

@@ -1,5 +1,6 @@
 """Array types, and the few array operations that every stage uses."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,3 +28,8 @@ def log_sum_exp(logits: Array) -> Array:
 
 def sigmoid(logits: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
+def rounded(values: Array | Sequence[float] | float | None) -> Any:
+    """Return nested lists for JSON, to four decimals: a tenth of a millimetre. None stays None."""
+    return None if values is None else (np.round(np.asarray(values, float), 4) + 0).tolist()

@@ -1,36 +1,14 @@
-"""Find a box's position in space from a depth picture."""
+"""A depth picture, and the points in space that it shows."""
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.boxes import Box
 from robot_tral.errors import SourceError
 
-
-@dataclass(frozen=True)
-class _Settings:
-    """How depth is read inside a box. All but `farthest` were chosen by judgement."""
-
-    farthest: float = 65  # Metres. Cameras mark "too far" with the largest uint16, 65.535 m.
-    samples_across: int = 48  # The side of the grid of samples.
-    inset: float = 0.25  # The share of the box that is left out on each side, at the first try.
-    least_valid: float = 0.1  # The share of the samples that must have a reading.
-    front_quantile: float = 0.2  # The quantile of the readings that is the object's front.
-
-
-_SETTINGS = _Settings()
-
-
-class Position(NamedTuple):
-    """Metres in the camera's optical frame: x right, y down, z forward."""
-
-    x: float
-    y: float
-    z: float
+_FARTHEST = 65  # Metres. Cameras mark "too far" with the largest uint16, 65.535 m.
 
 
 @dataclass(frozen=True)
@@ -56,36 +34,38 @@ class Depth:
             raise SourceError("The camera has no focal length. Calibrate it, and pass fx and fy.")
         sparse = values[::16, ::16]
         readings = sparse[np.isfinite(sparse) & (sparse > 0)]
-        if values.dtype.kind == "f" and readings.size and readings.min() > _SETTINGS.farthest:
+        if values.dtype.kind == "f" and readings.size and readings.min() > _FARTHEST:
             raise SourceError("Float depth must be in metres. Divide it by 1000, or pass uint16.")
 
-    def locate(self, box: Box, size: tuple[int, int]) -> Position | None:
-        """Return the middle of the visible surface in `box`, or None if it has too few readings.
+    def metres_at(self, pixels: Array, size: tuple[int, int]) -> Array:
+        """Return the depth at (..., 2) pixels of a colour picture of `size` (width, height).
 
-        `box` is in pixels of the colour picture, whose (width, height) is `size`.
+        Each is the median of the 3x3 readings around it, or NaN in a hole or outside the picture.
         """
-        for inset in (_SETTINGS.inset, 0):
-            samples = self._samples(box, size, inset)
-            valid = samples[(samples > 0) & (samples < _SETTINGS.farthest)]
-            if len(valid) > _SETTINGS.least_valid * samples.size:
-                break
-        else:
-            return None
-        # The background shows around an object, and lies further behind it than the object is wide.
-        front = np.quantile(valid, _SETTINGS.front_quantile)
-        width = front * min((box.x2 - box.x1) / self.fx, (box.y2 - box.y1) / self.fy)
-        z = float(np.median(valid[valid <= front + width]))
-        u, v = (box.x1 + box.x2 - 1) / 2, (box.y1 + box.y2 - 1) / 2
-        return Position((u - self.cx) * z / self.fx, (v - self.cy) * z / self.fy, z)
-
-    def _samples(self, box: Box, size: tuple[int, int], inset: float) -> Array:
-        count = _SETTINGS.samples_across
-        along = inset + (1 - 2 * inset) * (np.arange(count) + 0.5) / count
         height, width = self.values.shape
-        columns = ((box.x1 + along * (box.x2 - box.x1)) * width / size[0]).astype(int)
-        rows = ((box.y1 + along * (box.y2 - box.y1)) * height / size[1]).astype(int)
-        samples = self.values[np.ix_(rows.clip(0, height - 1), columns.clip(0, width - 1))]
-        return np.asarray(samples * (1 if samples.dtype.kind == "f" else 0.001), float)  # Metres.
+        columns, rows = np.moveaxis(np.floor((pixels + 0.5) * (width, height) / size), -1, 0)
+        across, down = np.reshape(np.mgrid[-1:2, -1:2], (2, 9))
+        around = self.values[
+            (rows[..., None] + down).clip(0, height - 1).astype(int),
+            (columns[..., None] + across).clip(0, width - 1).astype(int),
+        ]
+        metres = around.astype(np.float32) * (1 if around.dtype.kind == "f" else 0.001)
+        is_valid = (metres > 0) & (metres < _FARTHEST)
+        ordered = np.sort(np.where(is_valid, metres, np.nan))  # NaN goes last.
+        middle = (is_valid.sum(axis=-1, keepdims=True) - 1) // 2
+        is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+        return np.where(is_inside, np.take_along_axis(ordered, middle, -1)[..., 0], np.nan)
+
+    def points_at(self, pixels: Array, size: tuple[int, int]) -> Array:
+        """Return (..., 3) points in the optical frame for (..., 2) pixels, as for `metres_at`."""
+        z = self.metres_at(pixels, size)[..., None]
+        return np.concatenate([(pixels - (self.cx, self.cy)) / (self.fx, self.fy) * z, z], axis=-1)
+
+    def project(self, points: Array) -> Array:
+        """Return the (..., 2) pixels of (..., 3) points that lie in front of the camera."""
+        return np.asarray(
+            points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+        )
 
 
 def checked_depth(depth: object, size: tuple[int, int]) -> Depth | None:

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageStat
 
 from robot_tral.boxes import Box, intersections
 from robot_tral.finding.results import Result
+from robot_tral.lettering import lettering
 from robot_tral.questions.question import Question
 
 OUTLINE = "#00ff40"
 _REJECTED = "#b0b0b0"
+_MASK_TINTS = ("#ff2bd6", "#00c8ff", "#ffd400", "#8f5bff", "#00ff95")  # Neighbours must differ.
+_MASK_OPACITY = 130  # Of 255.
 _QUESTION_SIZE = (640, 480)  # In pixels: about what a terminal with graphics shows.
 _CLOSE_UP_WIDTH = 400  # In pixels, so that scene and close-up together suit 80x24 cells.
 _FILLED = 0.75  # The share of a close-up's width or height that its object takes.
@@ -110,14 +114,17 @@ def _line_scale(picture: Image.Image) -> int:
 
 
 def draw_result(result: Result) -> Image.Image:
-    """Return the frame at its own size, with each object's box, name and confidence."""
+    """Return the frame at its own size, with each object's box, name, confidence and mask."""
     canvas = result.picture.copy()
     pen = ImageDraw.Draw(canvas)
     scale = _line_scale(canvas)
-    font = ImageFont.load_default(14 * scale)
+    for found, tint in zip(result.objects, cycle(_MASK_TINTS)):
+        if found.mask is not None:
+            canvas.paste(tint, mask=Image.fromarray(found.mask * np.uint8(_MASK_OPACITY)))
     for found in reversed(result.objects):
         colour = OUTLINE if found.name else _REJECTED
         label = f"{found.name} {found.confidence:.2f}" if found.name else "other"
+        label, font = lettering(label, 14 * scale)
         pen.rectangle(found.box, None, colour, 2 * scale)
         width, height = pen.textlength(label, font) + 6 * scale, 18 * scale
         left, top = max(min(found.box.x1, canvas.width - width), 0), max(found.box.y1 - height, 0)

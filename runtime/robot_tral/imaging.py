@@ -98,12 +98,24 @@ def check_size(size: tuple[int, int], name: str) -> None:
         )
 
 
+def in_eight_bits(levels: Array) -> Array:
+    """Return 16-bit levels as uint8. Cameras use only 10 to 14 of the bits, so those are stretched.
+
+    The range leaves out glints, and the offset that a thermal camera adds to every level.
+    """
+    black, white = np.quantile(levels[::4, ::4], (0.001, 0.999)).tolist()
+    if white >= 2**14:
+        return np.asarray(levels.clip(0, 2**16 - 1) >> 8, np.uint8)
+    black = black if white / 2 < black < white - 32 else 0
+    scaled = (levels - np.float32(black)) * np.float32(255 / max(white - black, 255))
+    return np.asarray(scaled.round().clip(0, 255), np.uint8)
+
+
 def _upright_rgb(picture: Image.Image) -> Image.Image:
     picture = ImageOps.exif_transpose(picture) or picture
     if picture.mode.startswith(("I", "F")):  # Pillow clips deep grey where it should scale.
         levels = np.asarray(picture)
-        bits = 12 if levels.max() < 4096 else 16  # Cameras put 12 bits in a 16-bit file.
-        levels = levels * 255 if picture.mode == "F" else levels >> bits - 8
+        levels = levels * 255 if picture.mode == "F" else in_eight_bits(levels)
         picture = Image.fromarray(levels.clip(0, 255).astype(np.uint8))
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")

@@ -10,6 +10,9 @@ from PIL import Image
 from robot_tral.choices import choose
 from robot_tral.errors import StorageError, TaskError
 from robot_tral.folders import PathLike, memory_folder
+from robot_tral.mapping.asking import where
+from robot_tral.mapping.entry import Remembered
+from robot_tral.mapping.store import ObjectMap
 from robot_tral.memory import datasets, edits, lesson, sheets
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.merging import Imported
@@ -18,7 +21,14 @@ from robot_tral.progress import Progress
 from robot_tral.questions.answers import Reply, parse_answer
 from robot_tral.questions.meaning import known_names, save_answer
 from robot_tral.records import KINDS, SCOPES, ClassScope, Contents, Example, Kind, Run, Scope
-from robot_tral.tasks.names import checked_name, find_name, find_task, matching_names, spelling_key
+from robot_tral.tasks.names import (
+    checked_name,
+    find_name,
+    find_task,
+    matching_names,
+    spelling_key,
+    task_key,
+)
 
 _FORMATS = {name: name for name in ("lesson", "folders", "coco", "csv")}
 _MIN_ID_LENGTH = 4  # Hex digits that must be typed. By judgement, a typo then seldom hits an id.
@@ -35,6 +45,7 @@ class Memory:
         self.folder = memory_folder(folder)
         self._progress = progress or Progress()
         self._opened: Store | None = None
+        self._map = ObjectMap(self.folder)
         self._exists()
 
     def contents(self) -> Contents:
@@ -73,10 +84,15 @@ class Memory:
     def sheet(self, examples: Sequence[Example]) -> Image.Image:
         return sheets.contact_sheet(self._store, examples)
 
+    def where(self, name: str | None = None, *, include_unsure: bool = False) -> list[Remembered]:
+        """Return the objects of that name in the map, or all of them. The last seen comes first."""
+        return where(self._map, name, include_unsure)
+
     def check(self) -> None:
         """Read every answer and picture. Raises `StorageError` at the first that is damaged."""
         if self._exists():
             self._store.check()
+        self.where()
 
     def last_answer(self) -> Example:
         """Return the latest answer that was given on this robot."""
@@ -101,6 +117,8 @@ class Memory:
                 other = find_name(new, (name for each, name in names if each == own_kind))
                 if other and spelling_key(other) != spelling_key(old):
                     new = other
+                key = spelling_key(old)
+                self._map.rename(own_kind, lambda name: new if spelling_key(name) == key else name)
                 return edits.rename(store, change, own_kind, old, new)
             example = _example_with_id(what, self.examples(kind=kind))
             answer = parse_answer(new, known_names(store, example.task))
@@ -128,9 +146,20 @@ class Memory:
         run: str | None = None,
         kind: str | None = None,
     ) -> list[Example]:
-        """Remove and return the matching answers, with their log, pictures and embeddings."""
+        """Remove and return the matching answers, with their log, pictures and embeddings.
+
+        A class or task also leaves the object map, and so do the classes that a run taught.
+        """
         if what is None and task is None and run is None:
-            raise TaskError("Nothing was named. Give a class, an example's id, --task or --run.")
+            raise TaskError(
+                "Nothing was named. Give a class, an example's id, --task, --run or --map."
+            )
+        is_class = what is not None and _class_named(
+            what, self._names(kind) if self._exists() else []
+        )
+        if what and not is_class and kind in (None, "object") and self._forget_mapped(what):
+            return []  # It was found by its name alone.
+        tasks = {task_key(each.task.text) for each in self._runs(task, run)}
 
         def select() -> tuple[list[Example], list[Run], list[str]]:
             runs = self._runs(task, run) if what is None and kind is None else []
@@ -139,7 +168,21 @@ class Memory:
             classes = [named[1]] if named and named[0] == "object" else []
             return self.examples(what, task=task, run=run, kind=kind), runs, classes
 
-        return edits.forget(self._store, select)
+        forgotten = edits.forget(self._store, select)
+        tasks -= {task_key(each.text) for each in self._store.tasks()}
+        names = [is_class[1]] if is_class else [e.name for e in forgotten if e.name and not what]
+        keys = set(map(spelling_key, names))
+        self._map.forget(
+            lambda entry: (
+                task_key(entry.task) in tasks
+                or not keys.isdisjoint(map(spelling_key, (entry.name, *entry.words)))
+            )
+        )
+        return forgotten
+
+    def forget_map(self) -> None:
+        """Empty the object map. The answers stay."""
+        self._map.clear()
 
     def export(self, path: PathLike, format: str | None = None, *, task: str | None = None) -> int:
         """Write a lesson file, folders, coco or csv. Returns how many examples or lines it has."""
@@ -182,6 +225,12 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _forget_mapped(self, what: str) -> bool:
+        """Remove the map's objects that have this very name, and return whether there were any."""
+        names = matching_names(what, (each.name for each in self.where(include_unsure=True)))
+        self._map.forget(lambda entry: entry.name in names)
+        return bool(names)
 
     def _exists(self) -> bool:
         """Return whether there is a memory, and open it if another process has just made it."""

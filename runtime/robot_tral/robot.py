@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import compress
 
 from robot_tral.boxes import Place
@@ -16,6 +16,7 @@ from robot_tral.depth import Depth, checked_depth
 from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
 from robot_tral.finding.finder import Finder
+from robot_tral.finding.outlining import each_with_masks, with_masks
 from robot_tral.finding.results import Found, Result
 from robot_tral.finding.search import Search, hint
 from robot_tral.folders import PathLike, memory_folder
@@ -23,14 +24,19 @@ from robot_tral.imaging import PictureLike, as_picture, read_picture
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.strategies import STRATEGIES, Strategy
+from robot_tral.mapping.asking import where
+from robot_tral.mapping.entry import Remembered
+from robot_tral.mapping.store import ObjectMap
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.store import Store
 from robot_tral.perception.models import bundle_models
 from robot_tral.perception.pipeline import Pipeline
+from robot_tral.perception.segmenter import Segmenter
 from robot_tral.perception.still import recent_stills
 from robot_tral.progress import Progress
-from robot_tral.records import Contents, Kind, Task
+from robot_tral.records import KINDS, Contents, Task
 from robot_tral.refitting import DayAndNight
+from robot_tral.remembering import Recorder
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.tasks.names import checked_name, checked_names, checked_task
@@ -40,12 +46,6 @@ from robot_tral.teaching.photos import Added, PhotoLike, add_photos
 from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
 
-_KINDS: dict[str, Kind] = {
-    "object": "object",
-    "colour": "colour",
-    "color": "colour",
-    "shape": "shape",
-}
 _KEPT_SEARCHES = 8  # Classifiers that `find_in` keeps fitted. It only bounds memory.
 
 
@@ -80,6 +80,7 @@ class Robot:
             self._fitter = Fitter(*parts)
             self._stills = recent_stills(self._models)
             self._grey_fitter = Fitter(*parts, in_grey=True)
+            resources.callback(self._release_segmenter)
             self._resources = resources.pop_all()
 
     def objects_for(self, task: str) -> tuple[str, ...]:
@@ -117,7 +118,7 @@ class Robot:
             choose("head", head, HEADS),
             budget,
             seed,
-            kinds=tuple(choose("kind", kind, _KINDS) for kind in kinds),
+            kinds=tuple(choose("kind", kind, KINDS) for kind in kinds),
             is_facing=facing,
             patience=patience,
             keeps_list=objects is None,
@@ -158,23 +159,52 @@ class Robot:
         head: str = "default",
         topic: str | None = None,
         rotate: int = 0,
+        min_confidence: float | None = None,
+        masks: bool = False,
+        remember: bool = False,
+        map_frame: str | None = None,
+        timeout: float | None = None,
     ) -> Generator[Result, None, None]:
-        """Yield a result for each frame. By default the task is the last one taught."""
-        search = self._search(names, self._task(task, whole_frame), include_rejected, head)
+        """Yield a result for each frame. By default the task is the last one taught.
+
+        With `remember`, what is found is recorded in the object map. With `timeout`, the results
+        end that many seconds after the first is asked for, even if the camera has stalled.
+        """
+        if timeout is not None and not timeout > 0:
+            raise TaskError(f"Cannot wait for {timeout:g} seconds. Give more than 0.")
+        chosen = self._task(task, whole_frame)
+        search = self._search(names, chosen, include_rejected, head, min_confidence)
+        if masks:
+            self._segmenter.graph.load()
         current = self._current(search)
         detector = self._models.detector_for(search.task.whole_frame)
         # Whole pictures are decoded small and on every core. Beside a detector, that saves little.
         side = None if detector.finds_boxes else self._models.embedders["clip"].pixels.size
         threads = self._models.threads if side else 1
         frames = open_source(
-            source, self._progress, topic=topic, rotate=rotate, least_side=side, threads=threads
+            source,
+            self._progress,
+            topic=topic,
+            rotate=rotate,
+            least_side=side,
+            threads=threads,
+            map_frame=map_frame,
         )
         self._sources.add(frames)
         pipeline = self._pipeline(frames, search.task.whole_frame, rotate)
         finder = Finder(
             lambda seen: current.for_picture(seen, may_wait=not frames.is_camera).ready()
         )
-        return finder.results(frames, self._models, detector, pipeline)
+        limited = frames if timeout is None else frames.for_at_most(timeout)
+        results = finder.results(limited, self._models, detector, pipeline)
+        if masks:
+            results = each_with_masks(results, self._segmenter)
+        if remember:
+            on_fault = self._progress.note if frames.is_camera else None
+            results = Recorder(ObjectMap(self.memory), pipeline.look_again, on_fault).record(
+                results
+            )
+        return results
 
     def find_in(
         self,
@@ -185,6 +215,8 @@ class Robot:
         whole_frame: bool | None = None,
         include_rejected: bool = False,
         head: str = "default",
+        min_confidence: float | None = None,
+        masks: bool = False,
     ) -> tuple[Found, ...]:
         """Return the objects in one frame, the most confident first.
 
@@ -194,7 +226,8 @@ class Robot:
             read_picture(frame, "That file") if isinstance(frame, bytes) else as_picture(frame)
         )
         seen = Frame("frame", picture, depth=checked_depth(depth, picture.size))
-        search = self._search(names, self._task(task, whole_frame), include_rejected, head)
+        chosen = self._task(task, whole_frame)
+        search = self._search(names, chosen, include_rejected, head, min_confidence)
         with self._find_in_lock:
             is_whole = search.task.whole_frame
             perception = (
@@ -202,7 +235,16 @@ class Robot:
                 if isinstance(frame, bytes)
                 else self._frame_pipeline(is_whole)
             )
-            return self._frame_finder(search).find(seen, perception).objects
+            result = self._frame_finder(search).find(seen, perception)
+        return (self.with_masks(result) if masks else result).objects
+
+    def with_masks(self, result: Result) -> Result:
+        """Return `result` with its objects' masks, for when only a few frames need them."""
+        return with_masks(result, self._segmenter)
+
+    def where(self, name: str | None = None, *, include_unsure: bool = False) -> list[Remembered]:
+        """Return the objects of that name in the map, or all of them. The last seen comes first."""
+        return where(ObjectMap(self.memory), name, include_unsure)
 
     def review(self, *, task: str | None = None, top: int | None = None) -> Review:
         """Return questions on the `top` answers most at odds with the rest; by default a fifth."""
@@ -229,6 +271,13 @@ class Robot:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self._engines)
+
+    def _release_segmenter(self) -> None:
+        vars(self).pop("_segmenter", None)
+
     def _pipeline(self, source: Source, whole_frame: bool, rotate: int) -> Pipeline:
         """Return a pipeline for `source`. All readers of one camera get the same one."""
         new = self._new_pipeline(whole_frame, in_background=source.is_camera)
@@ -253,10 +302,17 @@ class Robot:
         cause = f'I do not know what "{task}" needs' if given is None else "The list is empty"
         raise TaskError(f"{cause}. Name the objects, as in `robot-tral run --objects cup,plate`.")
 
-    def _search(self, names: tuple[str, ...], task: Task, rejected: bool, head: str) -> Search:
+    def _search(
+        self, names: tuple[str, ...], task: Task, rejected: bool, head: str, least: float | None
+    ) -> Search:
         if not all(isinstance(name, str) for name in names):
             raise TaskError('Names must be strings. Pass each on its own: find("cup", "bowl").')
-        return Search(task, checked_names(",".join(names)), rejected, choose("head", head, HEADS))
+        if least is not None and not 0 <= least <= 1:
+            raise TaskError(
+                f"A confidence of {least:g} cannot be. Give one from 0 to 1, such as 0.8."
+            )
+        wanted = checked_names(",".join(names))
+        return Search(task, wanted, rejected, choose("head", head, HEADS), least)
 
     def _finder_for_single_frames(self, search: Search) -> Finder:
         current = self._current(search)

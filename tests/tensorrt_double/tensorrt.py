@@ -192,8 +192,13 @@ class IExecutionContext(Held):
         return all(a <= b <= c for a, b, c in zip(least, shape, greatest, strict=True))
 
     def get_tensor_shape(self, name):
-        (batch,) = {shape[0] for shape in self._shapes.values()}
-        return real.Dims(self._shapes.get(name) or (batch, *self._engine._tensors[name].shape[1:]))
+        tensors = self._engine._tensors
+        known = {
+            symbol: size
+            for each, shape in self._shapes.items()
+            for symbol, size in zip(tensors[each].shape, shape, strict=True)
+        }
+        return real.Dims([known.get(size, size) for size in tensors[name].shape])
 
     def set_tensor_address(self, name, address):
         self._addresses[name] = address

@@ -5,4 +5,5 @@
   <maintainer email="nobody@example.com">robot-tral</maintainer>
   <license>MIT</license>
   <member_of_group>rosidl_interface_packages</member_of_group>
+  <export><build_type>ament_cmake</build_type></export>
 </package>

@@ -1,6 +1,7 @@
 """robot-tral memory relabel, scope, forget and undo"""
 
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated
 
@@ -68,23 +69,35 @@ def forget(
         str | None, typer.Option(metavar="TEXT", help="A task, with its answers.")
     ] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="A teaching run, or last.")] = None,
+    object_map: Annotated[
+        bool, typer.Option("--map", help="The whole object map, and by itself no answers.")
+    ] = False,
     kind: Kind = None,
     yes: _Yes = False,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
     json: options.Json = False,
 ) -> None:
-    """Remove answers and their pictures for good."""
-    from robot_tral import Memory
+    """Remove answers and their pictures for good, and their objects from the map."""
+    from robot_tral import Memory, TaskError
 
+    is_map_alone = object_map and what is None and task is None and run is None
     with Memory(memory) as opened:
-        if (what or task or run) and _may_ask(yes, json):
-            doomed = count(len(opened.examples(what, task=task, run=run, kind=kind)), "answer")
-            typer.confirm(f"Forget {doomed} for good?", abort=True)
-        forgotten = opened.forget(what, task=task, run=run, kind=kind)
+        if (what or task or run or object_map) and _may_ask(yes, json):
+            doomed = ["the object map"] * object_map
+            with suppress(TaskError):  # `forget` explains it, unless only the map has that name.
+                examples = opened.examples(what, task=task, run=run, kind=kind)
+                doomed += [count(len(examples), "answer")] * (not is_map_alone)
+            if doomed:
+                typer.confirm(f"Forget {' and '.join(doomed)} for good?", abort=True)
+        forgotten = [] if is_map_alone else opened.forget(what, task=task, run=run, kind=kind)
+        if object_map:
+            opened.forget_map()
         left = opened.contents()
     if json:
         emit(event="forgotten", examples=len(forgotten), answers=left.answers)
+    elif is_map_alone:
+        say("The object map is empty.")
     else:
         say(f"Forgot {count(len(forgotten), 'answer')}. The memory holds {left.answers}.")
         names = {example.name for example in forgotten if example.kind == "object"} or {what}

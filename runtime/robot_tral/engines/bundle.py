@@ -11,6 +11,7 @@ from robot_tral.engines.manifest import (
     FORMAT,
     MANIFEST_NAME,
     REQUIRED_MODELS,
+    SEGMENTER,
     File,
     Manifest,
     PixelSpec,
@@ -87,6 +88,10 @@ class Bundle:
         return dict(zip(arrays["names"].tolist(), arrays["embeddings"], strict=True))
 
     def pixels(self, model: str) -> PixelSpec:
+        if model not in self.manifest.models:
+            raise BundleError(
+                f"The bundle in {self.folder} has no {model}. Run `robot-tral export` again."
+            )
         pixels = self.manifest.models[model].pixels
         if pixels is None:
             raise _damaged(self.folder, f"{MANIFEST_NAME} lacks {model}'s preprocessing")
@@ -95,7 +100,8 @@ class Bundle:
     def embedders(self) -> list[str]:
         """Return the models that embed a crop: clip, resnet, then the rest in manifest order."""
         with_images = [name for name, model in self.manifest.models.items() if model.pixels]
-        return ["clip", "resnet", *(name for name in with_images if name not in REQUIRED_MODELS)]
+        others = (name for name in with_images if name not in (*REQUIRED_MODELS, SEGMENTER))
+        return ["clip", "resnet", *others]
 
     def width(self, model: str) -> int:
         """Return the length of the image embeddings of an embedder or the detector."""

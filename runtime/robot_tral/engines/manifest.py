@@ -4,12 +4,14 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-FORMAT = 1  # The manifest's version. A bundle with a higher one is refused.
+FORMAT = 2  # The manifest's version. A bundle with a higher one is refused.
 MANIFEST_NAME = "manifest.json"
 
 ModelName: TypeAlias = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,40}\Z")]
 Tower: TypeAlias = Literal["image", "text"]
 REQUIRED_MODELS = ("clip", "resnet", "detector", "sentences")
+SEGMENTER = "segmenter"  # Only masks need it.
+MASKS_AT_ONCE = 16  # The most boxes in one run of it, which bounds the memory used.
 
 
 class File(Struct, frozen=True):

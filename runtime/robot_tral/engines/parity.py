@@ -21,7 +21,7 @@ def reference_cosine(engine: Engine, bundle: Bundle, model: str, tower: Tower) -
         texts = TextTower(engine, bundle.path(model, "tokenizer"))
         embeddings = texts.embed(reference["texts"].tolist())
         return least_cosine([embeddings], [reference["text_embeddings"]])
-    outputs = engine.run(pixels=reference["pixels"])
+    outputs = engine.run(**{name: reference[name] for name in {"pixels", "boxes"} & {*reference}})
     return least_cosine(outputs, [reference[f"output_{i}"] for i in range(len(outputs))])
 
 
@@ -33,7 +33,7 @@ def least_cosine(actual: Sequence[Array], expected: Sequence[Array]) -> float:
 
 
 def _cosines(actual: Array, expected: Array) -> Array:
-    if expected.ndim == 3:
+    if expected.ndim >= 3:
         # The boxes of one picture have much in common, which would hide a fault.
         common = expected.mean(axis=1, keepdims=True)
         actual, expected = actual - common, expected - common

@@ -87,6 +87,9 @@ class Replay:
     def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]:
         return self._pictures[int(frame.name)].detections
 
+    def has_new_view(self, reader: object) -> bool:
+        return True
+
     def leave(self, reader: object) -> None:
         """A replay was detected beforehand."""
 

@@ -31,11 +31,13 @@ def decide(
     probabilities: Array,
     is_asked_for: Array | None = None,
     named_before: Array | None = None,
+    min_confidence: float | None = None,
 ) -> Decisions:
     """Settle parts and groups, and name each box, given its (n, objects + 1) probabilities.
 
     `is_asked_for` marks the (objects,) that were named in the search. `named_before` is the (n,)
-    object that each box's track was last accepted as, or -1.
+    object that each box's track was last accepted as, or -1. `min_confidence` replaces the
+    classifier's own threshold.
     """
     boxes = np.reshape([each.box for each in detections], (-1, 4))
     within = classifier.labeller.within
@@ -49,6 +51,8 @@ def decide(
         least[named_before[:, None] == np.arange(len(within))] *= _KEPT_CONFIDENCE
     if not classifier.least_confidence:
         least[:] = probabilities[:, -1:]
+    if min_confidence is not None:
+        least[:] = max(min_confidence, ATTENTION.kept)
     is_accepted = settled >= least
     # Of the names that fit, the narrowest one that was asked for says most.
     wanted = np.ones(len(within), bool) if is_asked_for is None else is_asked_for

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 from PIL import Image
@@ -12,7 +12,8 @@ from PIL import Image
 from robot_tral.arrays import Array, softmax
 from robot_tral.boxes import Box
 from robot_tral.finding.decision import decide
-from robot_tral.finding.results import Found, Result
+from robot_tral.finding.outlining import in_space
+from robot_tral.finding.results import Found, Result, Searched
 from robot_tral.finding.search import FittedSearch
 from robot_tral.perception.crops import CROP
 from robot_tral.perception.detector import Detector
@@ -97,7 +98,7 @@ class Finder:
         self._predict(fitted, detections, frame.time)
         for detection in detections:
             self._beliefs[detection.track].expire(frame.time)
-        return self._result(fitted, frame, detections)
+        return self._result(fitted, frame, detections, perception.has_new_view(reader))
 
     def _in_batches(
         self, frames: Iterator[Frame], models: Models, detector: Detector
@@ -144,7 +145,13 @@ class Finder:
         for track in [track for track in beliefs if track not in in_view][: -EVIDENCE.kept_tracks]:
             del beliefs[track]
 
-    def _result(self, fitted: FittedSearch, frame: Frame, detections: list[Detection]) -> Result:
+    def _result(
+        self,
+        fitted: FittedSearch,
+        frame: Frame,
+        detections: list[Detection],
+        is_new_view: bool = True,
+    ) -> Result:
         names = fitted.classifier.task.objects
         beliefs = [self._beliefs[detection.track] for detection in detections]
         decisions = decide(
@@ -153,21 +160,25 @@ class Finder:
             np.reshape([belief.probabilities for belief in beliefs], (-1, len(names) + 1)),
             fitted.is_asked_for,
             np.array([belief.named for belief in beliefs]),
+            fitted.search.min_confidence,
         )
-        objects = []
+        objects, listed = [], []
         each = zip(detections, beliefs, *(part.tolist() for part in decisions), strict=True)
         for detection, belief, column, confidence, is_accepted, is_listed in each:
             best = names[column]
             belief.named = column if is_accepted else -1
+            listed += [(best, detection.box)] * (is_accepted or is_listed)
             is_wanted = fitted.is_wanted(best, dict(zip(FEATURE_KINDS, belief.words, strict=True)))
             if is_wanted if is_accepted else is_listed and fitted.search.include_rejected:
-                position = None
-                if frame.depth:
-                    size = frame.size[::-1] if frame.rotation % 180 else frame.size
-                    position = frame.depth.locate(frame.camera_box(detection.box), size)
                 said = (best if is_accepted else None, best, confidence)
-                objects.append(
-                    Found(*said, detection.box, detection.track, position, *belief.words)
-                )
+                found = Found(*said, detection.box, detection.track, None, *belief.words)
+                objects.append(in_space(found, frame))
         objects.sort(key=lambda found: -found.confidence)
-        return Result(frame.name, tuple(objects), frame.time, frame.dropped, frame)
+        search = Searched(
+            task=fitted.classifier.task.text,
+            looked_for=[name for name in names if fitted.is_wanted(name, {})],
+            particular=list(compress(names, fitted.classifier.labeller.is_particular)),
+            boxes=listed,
+            is_new_view=is_new_view,
+        )
+        return Result(frame.name, tuple(objects), frame.time, frame.dropped, frame, search)

@@ -23,6 +23,7 @@ class Search:
     """What to report, such as "bowl" or "red mug". Empty for all of the task's objects."""
     include_rejected: bool
     head: type[Classifier]
+    min_confidence: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

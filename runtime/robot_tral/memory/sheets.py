@@ -1,12 +1,12 @@
-"""A contact sheet of examples."""
+"""Contact sheets: small pictures in rows, each with a caption."""
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from robot_tral.imaging import read_picture
+from robot_tral.lettering import lettering
 from robot_tral.memory.store import ForgottenError, Store
 from robot_tral.records import SHORT_ID, Example
 
@@ -15,17 +15,30 @@ SHEET_COLUMNS = 6
 _TILE = 160
 _CAPTION = 22
 
+Tile = tuple[Image.Image, str]
+
 
 def contact_sheet(store: Store, examples: Sequence[Example]) -> Image.Image:
     """Draw each example's crop above its id. One that has been forgotten leaves a gap."""
-    rows = math.ceil(len(examples) / SHEET_COLUMNS)
-    sheet = Image.new("RGB", (SHEET_COLUMNS * _TILE, rows * (_TILE + _CAPTION)))
-    pen = ImageDraw.Draw(sheet)
-    font = ImageFont.load_default(16)
-    for index, example in enumerate(examples):
-        left, top = index % SHEET_COLUMNS * _TILE, index // SHEET_COLUMNS * (_TILE + _CAPTION)
-        with suppress(ForgottenError):
+
+    def tile(example: Example) -> Tile:
+        try:
             crop = read_picture(store.jpeg(example)).crop(example.box)
-            sheet.paste(ImageOps.pad(crop, (_TILE - 4, _TILE - 4)), (left + 2, top + 2))
-            pen.text((left + 4, top + _TILE), example.id[:SHORT_ID], "white", font)
+        except ForgottenError:
+            return Image.new("RGB", (1, 1)), ""
+        return ImageOps.contain(crop, (_TILE, _TILE)), example.id[:SHORT_ID]
+
+    return tiled(list(map(tile, examples)))
+
+
+def tiled(tiles: Sequence[Tile], columns: int = SHEET_COLUMNS) -> Image.Image:
+    sheet = Image.new(
+        "RGB", (columns * _TILE, math.ceil(len(tiles) / columns) * (_TILE + _CAPTION))
+    )
+    for index, (picture, caption) in enumerate(tiles):
+        tile = Image.new("RGB", (_TILE, _TILE + _CAPTION))
+        tile.paste(ImageOps.pad(picture, (_TILE - 4, _TILE - 4)), (2, 2))
+        text, font = lettering(caption, 16)
+        ImageDraw.Draw(tile).text((4, _TILE), text, "white", font)
+        sheet.paste(tile, (index % columns * _TILE, index // columns * (_TILE + _CAPTION)))
     return sheet

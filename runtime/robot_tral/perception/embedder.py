@@ -47,9 +47,9 @@ class ImageGraph:
         with self._lock:
             self._engine = self._engine or self._load()
 
-    def run(self, pixels: Array) -> list[Array]:
+    def run(self, pixels: Array, **prompts: Array) -> list[Array]:
         self.load()
-        return (self._engine or self._load()).run(pixels=pixels)
+        return (self._engine or self._load()).run(pixels=pixels, **prompts)
 
     def release(self) -> None:
         """Free the engine's memory. It is loaded again if it is needed."""

@@ -30,6 +30,7 @@ class ScheduleSettings:
     interval: float = 0.95  # Between detections in a changing recording.
     background_interval: float = 0.3  # The same for a camera, which leaves time for the models.
     confirm_interval: float = 0.5  # Between close looks at the objects of a still scene.
+    second_look: float = 0.15  # In the place of those three, when a reader has asked for that.
     sudden_change: float = 0.5  # If this fraction of the frame is new, it is detected at once.
 
 
@@ -40,6 +41,9 @@ class Perception(Protocol):
     """A `Pipeline`, or a replay of one."""
 
     def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]: ...
+
+    def has_new_view(self, reader: object) -> bool:
+        """Return whether the reader's last detections rest on pixels that its earlier did not."""
 
     def leave(self, reader: object) -> None: ...
 
@@ -57,6 +61,8 @@ class Pipeline:
         self._key: KeyFrame | None = None
         self._next_key: Future[KeyFrame] | None = None
         self._attention: dict[object, Attention] = {}
+        self._views: dict[object, tuple[object, bool]] = {}
+        self._is_hurried = False
         self._lock = threading.Lock()
 
     def process(self, frame: Frame, attention: Attention, reader: object = None) -> list[Detection]:
@@ -69,21 +75,39 @@ class Pipeline:
         with self._lock:
             self._attention[reader] = attention
             attention = reduce(Attention.__or__, self._attention.values())
-            while True:
-                if self._next_key and self._next_key.done():
-                    finished, self._next_key = self._next_key, None
-                    self._key = finished.result()
-                if (reused := self._reuse(frame, thumbnail, attention)) is not None:
-                    return reused
-                if self._next_key is None:
-                    self._key = self._detect(frame, thumbnail, attention)
-                    return self._key.detections
-                wait([self._next_key])  # That newer frame may serve.
+            detections = self._detections(frame, thumbnail, attention)
+            view = self._key and (self._key, self._key.confirmed_at)
+            is_new = frame.time is None or view != self._views.get(reader, [None])[0]
+            self._views[reader] = view, is_new
+            self._is_hurried &= not is_new
+            return detections
+
+    def has_new_view(self, reader: object) -> bool:
+        return self._views[reader][1]
+
+    def look_again(self) -> None:
+        """Check the objects sooner than usual, once."""
+        self._is_hurried = True
 
     def leave(self, reader: object) -> None:
         """Stop searching for this reader's objects."""
         with self._lock:
             self._attention.pop(reader, None)
+            self._views.pop(reader, None)
+
+    def _detections(
+        self, frame: Frame, thumbnail: Thumbnail, attention: Attention
+    ) -> list[Detection]:
+        while True:
+            if self._next_key and self._next_key.done():
+                finished, self._next_key = self._next_key, None
+                self._key = finished.result()
+            if (reused := self._reuse(frame, thumbnail, attention)) is not None:
+                return reused
+            if self._next_key is None:
+                self._key = self._detect(frame, thumbnail, attention)
+                return self._key.detections
+            wait([self._next_key])  # That newer frame may serve.
 
     def _reuse(
         self, frame: Frame, thumbnail: Thumbnail, attention: Attention
@@ -93,9 +117,10 @@ class Pipeline:
         if key is None or key.thumbnail.size != thumbnail.size:
             return None
         age = _elapsed(key.confirmed_at, frame.time)
+        soonest = SCHEDULE.second_look if self._is_hurried else math.inf
         # A new name or example can bring out a box that was passed over.
         is_still = key.attention == attention and key.thumbnail.is_still_in(thumbnail)
-        if is_still and (age < SCHEDULE.confirm_interval or key.confirm(frame)):
+        if is_still and (age < min(SCHEDULE.confirm_interval, soonest) or key.confirm(frame)):
             return key.reused
         if age >= SCHEDULE.max_age or not self._detector.finds_boxes:
             return None
@@ -104,7 +129,10 @@ class Pipeline:
             return None
         if key.thumbnail.unexplained(thumbnail, shift).mean() >= SCHEDULE.sudden_change:
             return None
-        if _elapsed(key.time, frame.time) >= self._interval and self._next_key is None:
+        if (
+            _elapsed(key.time, frame.time) >= min(self._interval, soonest)
+            and self._next_key is None
+        ):
             if self._worker is None:
                 return None
             self._next_key = self._worker.submit(self._detect, frame, thumbnail, attention)

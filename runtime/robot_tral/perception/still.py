@@ -68,6 +68,9 @@ class Still:
     def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]:
         return self.detections(attention)
 
+    def has_new_view(self, reader: object) -> bool:
+        return True
+
     def leave(self, reader: object) -> None:
         """Its readers share no search."""
 

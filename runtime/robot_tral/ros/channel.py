@@ -20,8 +20,19 @@ _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOST_WAITING_LINES = 100  # It only bounds memory; a person sends one at a time.
 
 
+class Listener:
+    """Follows the teaching of one request, beside the topics."""
+
+    def present(self, question: Question) -> None: ...
+
+    def hear(self, event: dict[str, Any]) -> None: ...
+
+    def end(self, fault: str | None) -> None: ...
+
+
 class Topics:
     def __init__(self, node: Any) -> None:
+        self.listener = Listener()
         self._events = node.create_publisher(String, "~/events", _EVENTS)
         self._question = node.create_publisher(String, "~/question", _LATCHED)
         self._picture = node.create_publisher(Image, "~/question_image", _LATCHED)
@@ -33,10 +44,12 @@ class Topics:
         self._events.publish(String(data=json.dumps(event)))
         if event["event"] == "question":
             self._question.publish(String(data=event["text"]))
+        self.listener.hear(event)
 
     def present(self, question: Question) -> dict[str, object]:
         self.refuse_early_lines()
         self._picture.publish(outputs.image(draw_question(question)))
+        self.listener.present(question)
         return {}
 
     def read(self) -> str:

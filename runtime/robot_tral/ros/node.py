@@ -1,45 +1,42 @@
 """The node: it finds in every frame that it can take, and teaches beside that when asked to."""
 
 import math
-import queue
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import msgspec
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from robot_tral.dialogue import teach
 from robot_tral.drawing import draw_result
 from robot_tral.errors import RobotTralError, StorageError, TaskError
+from robot_tral.finding.results import Result
 from robot_tral.progress import Progress
 from robot_tral.robot import Robot
 from robot_tral.ros import outputs
 from robot_tral.ros.channel import Topics
+from robot_tral.ros.lessons import Lessons, Request
 from robot_tral.sources import open_source
 from robot_tral.sources.frame import Source
+from robot_tral.sources.ros import require_ros
 from robot_tral.sources.ros.camera import Camera
-from robot_tral.tasks.names import checked_task
 from robot_tral.teaching.teaching import Teaching
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 _PARAMETERS = {
     **{"task": "", "objects": "", "budget": -1, "ask": "object", "facing": False},
-    **{"topic": "image", "rotate": 0, "whole_frame": None},
+    **{"topic": "image", "rotate": 0, "whole_frame": None, "remember": True, "map_frame": ""},
     **{"models": "", "memory": "", "device": "", "threads": 0},
 }
 _CHANGEABLE = ("task", "objects", "budget", "ask", "facing")
-
-
-class _Request(msgspec.Struct):
-    task: str
-    objects: str | list[str] | None = None
-    budget: int | None = None
 
 
 class _Log(Progress):
@@ -87,15 +84,15 @@ class _Node:
         self._node = node
         self._topics = Topics(node)
         self._log = _Log(node, self._topics)
-        self._camera = Camera(node, self._get("topic"), self._log)
+        self._camera = Camera(node, self._get("topic"), self._get("map_frame") or None, self._log)
         self._camera.use_depth("depth", "camera_info")
         self._detections = node.create_publisher(Detection2DArray, "~/detections", 10)
+        self._detections_3d = node.create_publisher(Detection3DArray, "~/detections_3d", 10)
         self._annotated = node.create_publisher(Image, "~/annotated", 1)
-        self._requests: queue.Queue[_Request] = queue.Queue()
-        self._teaching: Teaching | None = None
+        self._lessons = Lessons(self._topics, self._begin, self._log.fail)
+        self._task: str | None = None
         self._finding: tuple[Source, threading.Thread] | None = None
         self._failure: Exception | None = None
-        self._is_over = threading.Event()
         node.create_subscription(String, "~/task", self._on_task, 10)
         node.add_on_set_parameters_callback(self._on_parameters)
 
@@ -108,49 +105,52 @@ class _Node:
             device=get("device") or None,
             threads=get("threads") or None,
         )
-        with self._robot:
-            # A bad first task ends the node; a later one is only reported.
-            request = self._request(get("task"), get("objects"), get("budget"))
-            first = self._begin(request) if request.task else None
-            if self._finding is None and (tasks := self._robot.contents().tasks):
-                self._find(tasks[0].text)
-            elif self._finding is None:
-                self._log.note("No task has been taught. Publish one on ~/task.")
+        with self._robot, ExitStack() as resources:
+            resources.callback(self._stop_finding)
+            first = self._first_teaching(Request.of(get("task"), get("objects"), get("budget")))
+            executor = SingleThreadedExecutor()
+            executor.add_node(self._node)
+            if find_spec("visualization_msgs"):
+                from robot_tral.ros.markers import publish_map
+
+                publish_map(self._node, self._robot)
+            self._offer_services(resources)
             self._log.inform(f"Waiting for images on {self._camera.topic}")
-            teacher = self._start(lambda: self._teach(first))
+            resources.callback(self._start(lambda: self._lessons.serve(first)).join)
+            resources.callback(self._camera.feed.close)
+            resources.callback(self._lessons.close)
+            while self._failure is None:
+                executor.spin_once(timeout_sec=0.1)
+            raise self._failure
+
+    def _first_teaching(self, request: Request) -> Teaching | None:
+        """Start finding. A bad first task ends the node, while a later one is only reported."""
+        if request.task:
             try:
-                while self._failure is None:
-                    rclpy.spin_once(self._node, timeout_sec=0.1)
-                raise self._failure
-            finally:
-                self._is_over.set()
-                self._interrupt_teaching()
-                self._camera.feed.close()
-                teacher.join()
-                self._stop_finding()
+                return self._begin(request)
+            except StorageError as error:
+                self._log.fail(error)
+        elif tasks := self._robot.contents().tasks:
+            self._find(tasks[0].text)
+        else:
+            self._log.note("No task has been taught. Publish one on ~/task.")
+        return None
 
-    def _teach(self, teaching: Teaching | None) -> None:
-        """Serve one request after another. A fault, such as a full disk, leaves finding running."""
-        while not self._is_over.is_set():
-            if teaching:
-                try:
-                    teach(teaching, self._topics)
-                except StorageError as error:
-                    self._log.fail(error)
-                self._topics.emit(event="done", answers=teaching.answers, asked=teaching.asked)
-            teaching = None
-            self._topics.refuse_early_lines()
-            with suppress(queue.Empty):
-                try:
-                    teaching = self._begin(self._requests.get(timeout=0.1))
-                except RobotTralError as error:
-                    self._log.fail(error)
+    def _offer_services(self, resources: ExitStack) -> None:
+        if find_spec("robot_tral_interfaces") is None:
+            self._log.inform("There are no services, since robot_tral_interfaces is not built.")
+            return
+        require_ros("robot_tral_interfaces")
+        from robot_tral.ros.action import serve_teaching
+        from robot_tral.ros.services import Services
 
-    def _begin(self, request: _Request) -> Teaching | None:
-        """Find the requested task's objects, and return its questions unless none can be saved."""
-        self._topics.is_interrupted.clear()
+        resources.enter_context(closing(Services(self._node, self._robot, self._search_anew)))
+        resources.callback(serve_teaching(self._node, self._lessons).destroy)
+
+    def _begin(self, request: Request) -> Teaching:
+        """Return the task's questions, and find its objects, even if nothing can be saved."""
         try:
-            self._teaching = self._robot.teach(
+            teaching = self._robot.teach(
                 request.task,
                 source=self._source(),
                 objects=request.objects,
@@ -160,29 +160,38 @@ class _Node:
                 facing=self._get("facing"),
                 patience=math.inf,
             )
-        except StorageError as error:
-            self._teaching = None
-            self._log.fail(error)
-        if self._is_over.is_set() or not self._requests.empty():
-            self._interrupt_teaching()
+        except StorageError:
+            self._find(request.task)
+            raise
         self._find(request.task)
-        return self._teaching
+        return teaching
+
+    def _search(self, *names: str, **options: Any) -> Generator[Result, None, None]:
+        settings = {name: self._get(name) for name in ("whole_frame", "remember")}
+        return self._robot.find(*names, **settings, **options)
+
+    def _search_anew(self, *names: str, **options: Any) -> Generator[Result, None, None]:
+        """Search with a detector pass of its own, since the shared one may lack these names."""
+        source = replace(self._source(), camera=None)
+        return self._search(*names, source=source, task=self._task, **options)
 
     def _find(self, task: str) -> None:
-        source = self._source()
-        results = self._robot.find(source=source, task=task, whole_frame=self._get("whole_frame"))
+        results = self._search(source=(source := self._source()), task=task)
         self._stop_finding()
 
         def publish() -> None:
             with closing(results):
                 for result in results:
-                    self._detections.publish(outputs.detections(result))
-                    if self._annotated.get_subscription_count():
-                        self._annotated.publish(
-                            outputs.image(draw_result(result), result.origin.header)
-                        )
+                    self._publish(result)
 
-        self._finding = source, self._start(publish)
+        self._task, self._finding = task, (source, self._start(publish))
+
+    def _publish(self, result: Result) -> None:
+        self._detections.publish(outputs.detections(result))
+        if result.origin.depth:
+            self._detections_3d.publish(outputs.detections_3d(result))
+        if self._annotated.get_subscription_count():
+            self._annotated.publish(outputs.image(draw_result(result), result.origin.header))
 
     def _stop_finding(self) -> None:
         if self._finding:
@@ -194,9 +203,9 @@ class _Node:
     def _on_task(self, message: Any) -> None:
         try:
             if message.data.lstrip().startswith("{"):
-                self._change_task(msgspec.json.decode(message.data, type=_Request))
+                self._lessons.request(msgspec.json.decode(message.data, type=Request))
             else:
-                self._change_task(self._request(message.data, "", self._get("budget")))
+                self._lessons.request(Request.of(message.data, None, self._get("budget")))
         except msgspec.MsgspecError as error:
             fix = 'Send its text, or {"task": "...", "objects": ["cup"], "budget": 0}.'
             self._topics.emit(event="error", message=f"The task cannot be read ({error}). {fix}")
@@ -205,30 +214,13 @@ class _Node:
 
     def _on_parameters(self, parameters: Sequence[Any]) -> Any:
         new = {parameter.name: parameter.value for parameter in parameters}
-        if "task" in new or ("objects" in new and self._teaching):
-            task = new.get("task", self._teaching and self._teaching.task.text)
+        if "task" in new or ("objects" in new and self._task):
+            task, budget = new.get("task", self._task), new.get("budget", self._get("budget"))
             try:
-                self._change_task(
-                    self._request(
-                        str(task), new.get("objects"), new.get("budget", self._get("budget"))
-                    )
-                )
+                self._lessons.request(Request.of(str(task), new.get("objects"), budget))
             except RobotTralError as error:
                 return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
-
-    def _change_task(self, request: _Request) -> None:
-        checked_task(request.task)
-        self._interrupt_teaching()
-        self._requests.put(request)
-
-    def _interrupt_teaching(self) -> None:
-        self._topics.is_interrupted.set()
-        if self._teaching:
-            self._teaching.stop()
-
-    def _request(self, task: str, objects: str | None, budget: int) -> _Request:
-        return _Request(task, objects or None, None if budget < 0 else budget)
 
     def _source(self) -> Source:
         return open_source(self._camera.feed, self._log, rotate=self._get("rotate"))

@@ -17,6 +17,7 @@ from robot_tral.folders import PathLike
 from robot_tral.imaging import PictureLike
 from robot_tral.progress import Progress
 from robot_tral.sources import demo, gstreamer, pictures
+from robot_tral.sources.bag_files import bag_files
 from robot_tral.sources.cameras import first_colour_camera
 from robot_tral.sources.feed import Feed
 from robot_tral.sources.frame import Frame, Source
@@ -25,7 +26,6 @@ SourceLike: TypeAlias = Source | Feed | PathLike | int | PictureLike | Iterable[
 """What `--source` takes, a `Feed`, or pictures in memory. `None` is the first colour camera."""
 
 _CHOICES = "Give a camera, picture, folder, video, stream, bag or demo."
-_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class _Request:
     sampled: bool
     least_side: int | None
     threads: int
+    map_frame: str | None
 
 
 def open_source(
@@ -46,18 +47,20 @@ def open_source(
     sampled: bool = False,
     least_side: int | None = None,
     threads: int = 1,
+    map_frame: str | None = None,
 ) -> Source:
     """Open `source`, with each frame turned clockwise by `rotate` degrees.
 
     With `sampled`, a recording yields only as many frames as teaching can use. With `least_side`,
     a folder's pictures may be decoded at a reduced size, with sides of at least that many pixels.
-    They are decoded on `threads` threads.
+    They are decoded on `threads` threads. `map_frame` is the tf frame that poses are given in.
     """
     if rotate % 90:
         raise SourceError(f"Cannot rotate by {rotate} degrees. Give 90, 180 or 270.")
     if source is None:
         source = f"ros:{topic}" if topic else first_colour_camera()
-    request = _Request(progress, topic, sampled, None if rotate else least_side, threads)
+    least_side = None if rotate else least_side
+    request = _Request(progress, topic, sampled, least_side, threads, map_frame)
     if isinstance(source, str | int | os.PathLike):
         opened = _open_named(source, request)
     elif isinstance(source, Feed):
@@ -94,7 +97,8 @@ def _open_named(source: PathLike | int, request: _Request) -> Source:
     if text.startswith("ros:"):
         from robot_tral.sources.ros.topic import from_topic
 
-        return from_topic(text.removeprefix("ros:") or request.topic or "image", progress)
+        topic = text.removeprefix("ros:") or request.topic or "image"
+        return from_topic(topic, request.map_frame, progress)
     if "://" in text:
         from robot_tral.sources import streams
 
@@ -107,12 +111,14 @@ def _open_named(source: PathLike | int, request: _Request) -> Source:
 
 def _open_path(path: Path, request: _Request) -> Source:
     progress = request.progress
-    if bag := _bag_at(path):
+    if files := bag_files(path):
         if not (find_spec("rosbags") and find_spec("mcap")):
             raise SourceError('Bags need the `bags` extra. Run: pip install ".[bags]"')
         from robot_tral.sources import bags
 
-        return bags.from_bag(bag, request.topic, progress, sampled=request.sampled)
+        return bags.from_bag(
+            path, files, request.topic, request.map_frame, progress, sampled=request.sampled
+        )
     if request.topic:
         raise SourceError(f"{path} is not a bag, so it has no topics. Leave out --topic.")
     if path.is_dir():
@@ -126,20 +132,6 @@ def _open_path(path: Path, request: _Request) -> Source:
     if path.is_file():
         return video.from_video(path, progress, sampled=request.sampled)
     return streams.from_device(path, progress)
-
-
-def _bag_at(path: Path) -> Path | None:
-    folder = path.parent if path.name == "metadata.yaml" else path
-    if not folder.is_dir():
-        return path if path.suffix.lower() in _BAG_SUFFIXES else None
-    parts = [*folder.glob("*.db3*"), *folder.glob("*.mcap*")]
-    if parts and (folder / "metadata.yaml").is_file():
-        return folder
-    # A recording that was cut off has no metadata, and is named after its folder.
-    own = [
-        part for part in parts if part.stem.startswith(folder.name) and part.suffix in _BAG_SUFFIXES
-    ]
-    return own[0] if len(own) == 1 else None
 
 
 def _turned(source: Source, degrees: int) -> Generator[Frame, None, None]:

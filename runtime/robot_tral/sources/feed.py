@@ -5,9 +5,11 @@ import time as clock
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
+from robot_tral.arrays import Array
 from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
 from robot_tral.imaging import PictureLike, as_picture
+from robot_tral.pose import Pose, checked_pose
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 
@@ -32,14 +34,23 @@ class Feed:
         self.has_ended = False
 
     def push(
-        self, frame: PictureLike, *, time: float | None = None, depth: Depth | None = None
+        self,
+        frame: PictureLike,
+        *,
+        time: float | None = None,
+        depth: Depth | None = None,
+        pose: Pose | Array | None = None,
     ) -> None:
-        """Copy in a frame, so that its buffer may be reused. `time` is in seconds, or else now."""
+        """Copy in a frame, so that its buffer may be reused. `time` is in seconds, or else now.
+
+        `pose` places the camera for the object map. It may also be a 4x4 matrix.
+        """
         picture = as_picture(frame)
         captured = clock.time() if time is None else time
         if depth := checked_depth(depth, picture.size):
             depth = replace(depth, values=depth.values.copy())
-        self.offer(lambda name: Frame(name, picture, time=captured, depth=depth))
+        placed = checked_pose(pose)
+        self.offer(lambda name: Frame(name, picture, time=captured, depth=depth, pose=placed))
 
     def offer(self, make: Callable[[str], Frame]) -> None:
         with self._changed:

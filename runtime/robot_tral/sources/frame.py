@@ -1,14 +1,19 @@
 """A frame, and an open source of frames."""
 
+import threading
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
+from robot_tral.arrays import Array
 from robot_tral.boxes import Box
 from robot_tral.depth import Depth
+from robot_tral.pose import Pose
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,8 @@ class Frame:
     stored: Path | bytes | None = None  # A file to read it from again, so that it need not be held.
     time: float | None = None  # When it was captured, in seconds. None for a still picture.
     dropped: int = 0  # How many frames the reader has missed so far.
-    depth: Depth | None = None
+    depth: Depth | None = None  # It and the pose are of the camera's picture, before `rotation`.
+    pose: Pose | None = None
     rotation: int = 0  # The degrees clockwise by which the camera's picture was turned.
     full_size: tuple[int, int] | None = None  # The size of `stored`, if `picture` is smaller.
     header: object = None  # The ROS header that it came with.
@@ -29,13 +35,21 @@ class Frame:
     def size(self) -> tuple[int, int]:
         return self.full_size or self.picture.size
 
+    @property
+    def camera_size(self) -> tuple[int, int]:
+        """The width and height of the camera's own picture, before `rotation`."""
+        return self.size[::-1] if self.rotation % 180 else self.size
+
+    def camera_mask(self, mask: Array) -> Array:
+        return np.rot90(mask, self.rotation // 90)
+
     def camera_box(self, box: Box) -> Box:
         """Return `box` in pixels of the camera's own picture, before `rotation`."""
-        width, height = self.size
-        for _ in range(self.rotation // 90):
-            box = Box(box.y1, width - box.x2, box.y2, width - box.x1)
-            width, height = height, width
-        return box
+        return _turned_back(box, self.size, self.rotation)
+
+    def turned_box(self, box: Box) -> Box:
+        """Undo `camera_box`."""
+        return _turned_back(box, self.camera_size, -self.rotation % 360)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +69,34 @@ class Source:
         """Whether its frames arrive by themselves, whether or not anything reads them."""
         return self.interrupt is not None
 
+    def for_at_most(self, seconds: float) -> "Source":
+        """Return this source, ending that long after its first frame is asked for."""
+
+        stop = self.interrupt or (lambda: None)
+
+        def frames() -> Generator[Frame, None, None]:
+            timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), stop)
+            timer.daemon = True
+            timer.start()
+            try:
+                with closing(self.frames):
+                    yield from takewhile(lambda _: not timer.finished.is_set(), self.frames)
+            finally:
+                timer.cancel()
+
+        return replace(self, frames=frames())
+
     def close(self) -> None:
         """Release the file or camera."""
         if self.interrupt:
             self.interrupt()
         with suppress(ValueError):  # Another thread is in the generator, and will leave it.
             self.frames.close()
+
+
+def _turned_back(box: Box, size: tuple[int, int], degrees: int) -> Box:
+    width, height = size
+    for _ in range(degrees // 90):
+        box = Box(box.y1, width - box.x2, box.y2, width - box.x1)
+        width, height = height, width
+    return box

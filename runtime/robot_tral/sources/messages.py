@@ -9,14 +9,14 @@ from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.errors import SourceError
-from robot_tral.imaging import check_size, read_picture
+from robot_tral.imaging import check_size, in_eight_bits, read_picture
 
 # FFmpeg's name for each encoding. In ROS, yuv422 is UYVY.
 _FORMATS = {
     **{"rgb8": "rgb24", "bgr8": "bgr24", "rgba8": "rgba", "bgra8": "bgra", "mono8": "gray"},
     **{"8uc1": "gray", "8uc3": "bgr24", "8uc4": "bgra"},
     **{"rgb16": "rgb48", "bgr16": "bgr48", "rgba16": "rgba64", "bgra16": "bgra64"},
-    **{"mono16": "gray16", "nv12": "nv12", "nv21": "nv21", "nv24": "nv24"},
+    **{"mono16": "gray16", "16uc1": "gray16", "nv12": "nv12", "nv21": "nv21", "nv24": "nv24"},
     **{"yuv422": "uyvy422", "uyvy": "uyvy422", "yuv422_yuy2": "yuyv422", "yuyv": "yuyv422"},
     **{
         f"bayer_{order}{bits}": f"bayer_{order}{bits}"
@@ -24,16 +24,16 @@ _FORMATS = {
         for bits in (8, 16)
     },
 }
-_DEPTH_TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
 
 
-def seconds(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+def seconds(header: Any) -> float:
+    """Return the stamp, which is 0 if the driver did not set it."""
+    return float(header.stamp.sec + header.stamp.nanosec / 1e9)
 
 
-def is_depth(message: Any) -> bool:
-    kind = message.encoding if hasattr(message, "encoding") else message.format
-    return bool(re.search("16uc1|32fc1|64fc1|depth", kind.lower()))
+def encoding_of(message: Any) -> str:
+    """Return a raw image's encoding or a compressed one's format, in lower case."""
+    return str(message.encoding if hasattr(message, "encoding") else message.format).lower()
 
 
 def picture_of(message: Any) -> Image.Image:
@@ -46,7 +46,7 @@ def picture_of(message: Any) -> Image.Image:
         )
     width, height = message.width, message.height
     check_size((width, height), "The image")
-    if re.search("(16|48|64)$", name):
+    if is_deep := bool(re.search("(16|48|64)$", name)):
         name += "be" if message.is_bigendian else "le"
     layout = av.VideoFormat(name)
     # The NV formats follow a plane of brightness with one of colour, whose step is in proportion.
@@ -56,22 +56,16 @@ def picture_of(message: Any) -> Image.Image:
         "nv24": [(height, width), (height, 2 * width)],
     }.get(name, [(height, width * layout.padded_bits_per_pixel // 8)])
     frame = av.VideoFrame(width, height, name)
-    for plane, rows in zip(frame.planes, _planes(message, shapes), strict=True):
+    for plane, rows in zip(frame.planes, planes_of(message, shapes), strict=True):
         padded = np.zeros((plane.buffer_size // plane.line_size, plane.line_size), np.uint8)
         padded[: len(rows), : rows.shape[1]] = rows
         plane.update(padded.tobytes())
+    if is_deep:
+        return Image.fromarray(in_eight_bits(frame.to_ndarray(format="rgb48le")))
     return Image.fromarray(frame.to_ndarray(format="rgb24"))
 
 
-def depth_of(message: Any) -> Array:
-    if (kind := _DEPTH_TYPES.get(message.encoding.lower())) is None:
-        raise SourceError(f'"{message.encoding}" is not depth. Give a topic in 16UC1 or 32FC1.')
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    (rows,) = _planes(message, [(message.height, message.width * dtype.itemsize)])
-    return np.ascontiguousarray(rows).view(dtype)
-
-
-def _planes(message: Any, shapes: list[tuple[int, int]]) -> list[Array]:
+def planes_of(message: Any, shapes: list[tuple[int, int]]) -> list[Array]:
     """Return a uint8 array for each (rows, bytes) in `shapes`, without the rows' padding."""
     data = np.frombuffer(message.data, np.uint8)
     planes = []

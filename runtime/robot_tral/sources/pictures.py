@@ -18,6 +18,12 @@ _SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
     | {".heic", ".heif", ".avif"}
 )
+_RECORDING_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".3gp"}
+    | {".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
+    | {".bag", ".mcap", ".db3"}
+)
+_MOST_NAMED = 3  # Recordings in one message.
 
 
 def is_picture(path: Path) -> bool:
@@ -84,6 +90,7 @@ def list_pictures(folder: Path, progress: Progress) -> list[Path]:
         progress.note(f"Skipped: {error.filename} cannot be read ({error.strerror}).")
 
     paths: list[Path] = []
+    recordings: list[Path] = []
     visited: set[Path] = set()
     for parent, folders, files in os.walk(folder, onerror=report, followlinks=True):
         real = Path(parent).resolve()
@@ -92,19 +99,27 @@ def list_pictures(folder: Path, progress: Progress) -> list[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        visible = (Path(parent, name) for name in files if not name.startswith("."))
+        visible = [Path(parent, name) for name in files if not name.startswith(".")]
         paths += filter(is_picture, visible)
+        recordings += (path for path in visible if path.suffix.lower() in _RECORDING_SUFFIXES)
         if len(paths) > MAX_FOLDER_PICTURES:
             raise SourceError(
                 f"{folder} holds more than {MAX_FOLDER_PICTURES:,} pictures. Give a subfolder."
             )
+    named = ", ".join(map(str, sorted(recordings)[:_MOST_NAMED]))
+    named += f" and {len(recordings) - _MOST_NAMED} more" * (len(recordings) > _MOST_NAMED)
     if not paths:
-        raise SourceError(
-            f"There are no pictures in {folder}. Give a folder with JPEG or PNG files."
+        fix = (
+            f"Give one of its recordings: {named}"
+            if named
+            else "Give a folder with JPEG or PNG files."
         )
-    return sorted(paths, key=_counting_order)
+        raise SourceError(f"There are no pictures in {folder}. {fix}")
+    if named:
+        progress.note(f"Skipped: {named}. Give a video or bag as a source of its own.")
+    return sorted(paths, key=counting_order)
 
 
-def _counting_order(path: Path) -> list[str]:
+def counting_order(path: Path) -> list[str]:
     """Return a sort key that puts frame2 before frame10, so that objects can be tracked."""
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in path.parts]

@@ -18,7 +18,7 @@ from robot_tral.sources.frame import Source
 from robot_tral.sources.live import TIMEOUTS, BrokenStreamError, Pictures, keep_open
 from robot_tral.sources.passwords import escaped_url, public_url
 from robot_tral.sources.tls import verified_options
-from robot_tral.sources.video import from_container, upright_picture
+from robot_tral.sources.video import from_container, pixel_shape, upright_picture
 
 _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 # AVFMT_FLAG_NONBLOCK, which has no name as an option. No timeout interrupts a blocking V4L2 read.
@@ -82,7 +82,7 @@ def _pictures(
         if not container.streams.video:
             raise BrokenStreamError("it holds no video")
         stream = container.streams.video[0]
-        decoded_at = time.monotonic()
+        shape, decoded_at = pixel_shape(stream), time.monotonic()
         with closing(_packets(container, may_pause=may_pause)) as packets:
             for packet in packets:
                 frames = []
@@ -93,10 +93,10 @@ def _pictures(
                 elif time.monotonic() - decoded_at > TIMEOUTS.key_frame:
                     cause = f"no key frame came for {TIMEOUTS.key_frame} s"
                     raise BrokenStreamError(cause, "Shorten the camera's key frame interval.")
-                yield partial(upright_picture, frames[-1]) if frames else None
+                yield partial(upright_picture, frames[-1], shape) if frames else None
         if not may_end:
             raise BrokenStreamError("the connection closed")
-        yield from (partial(upright_picture, frame) for frame in stream.decode(None))
+        yield from (partial(upright_picture, frame, shape) for frame in stream.decode(None))
 
 
 def _packets(container: InputContainer, *, may_pause: bool) -> Generator[Any, None, None]:

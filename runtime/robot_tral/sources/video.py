@@ -1,11 +1,13 @@
 """Read video files through FFmpeg."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.video.stream import VideoStream
 from PIL import Image
 
 from robot_tral.errors import SourceError
@@ -19,66 +21,120 @@ _SEEK_SECONDS = 10
 
 
 def from_video(path: Path, progress: Progress, *, sampled: bool) -> Source:
+    # A playlist inside the file must not make FFmpeg open anything but files.
+    opened = partial(av.open, f"file:{path}", "r", options={"protocol_whitelist": "file"})
+
+    def count_packets() -> int:
+        with opened() as again:
+            return sum(packet.size > 0 for packet in again.demux(video=0))
+
     try:
-        # A playlist inside the file must not make FFmpeg open anything but files.
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
+        return from_container(str(path), opened(), progress, count_packets, sampled=sampled)
     except av.FFmpegError as error:
         raise _unreadable(str(path), error.strerror) from error
-    return from_container(str(path), container, progress, sampled=sampled)
 
 
 def from_container(
-    name: str, container: InputContainer, progress: Progress, *, sampled: bool
+    name: str,
+    container: InputContainer,
+    progress: Progress,
+    count_packets: Callable[[], int] = int,
+    *,
+    sampled: bool,
 ) -> Source:
+    """`count_packets` gives the length of a video that does not state it."""
     # FFmpeg would draw a text file as a video of a terminal.
     if not container.streams.video or container.format.name == "tty":
         container.close()
         raise _unreadable(name, "it holds no video")
     stream = container.streams.video[0]
-    rate = float(stream.average_rate or stream.guessed_rate or 25)
+    # Without timestamps, as in a bare H.264 file, FFmpeg's average is a made-up 25.
+    is_timed = stream.start_time is not None
+    rate = float((stream.average_rate if is_timed else None) or stream.guessed_rate or 25)
     total = stream.frames or round((container.duration or 0) / av.time_base * rate)
+    may_seek = is_timed and total > 0
+    total = total if may_seek or not sampled else count_packets()
     stride = sampling_stride(Path(name).name, total, rate, progress) if sampled else 1
     if sampled:  # Otherwise the models need the cores more.
         stream.codec_context.thread_type = "AUTO"
 
     def frames() -> Generator[Frame, None, None]:
-        number = -1
+        decoder, start = _Decoder(name, container, progress), None
+        seeks = may_seek and stride >= rate * _SEEK_SECONDS
+        numbered = decoder.seek(stride, rate, total) if seeks else decoder.every(stride)
         with container:
             try:
-                for number, frame in _decode(container, stride, rate, total):
-                    time = number / rate if frame.pts is None else frame.time
-                    yield Frame(f"{name}#{number}", upright_picture(frame), time=time)
+                for number, frame in numbered:
+                    time = frame.time if is_timed and frame.time is not None else number / rate
+                    start = time if start is None else start
+                    picture = upright_picture(frame, pixel_shape(stream))
+                    yield Frame(f"{name}#{number}", picture, time=round(time - start, 9))
             except av.FFmpegError as error:
                 # Not chained, since FFmpeg's error holds the address and any password in it.
-                raise _unreadable(name, f"{error.strerror}, after frame {number}") from None
-        if number < 0:
+                raise _unreadable(name, f"{error.strerror}, after frame {decoder.count}") from None
+        if start is None:
             raise _unreadable(name, "it holds no frames")
 
     return Source(frames(), math.ceil(total / stride) or None)
 
 
-def upright_picture(frame: av.VideoFrame) -> Image.Image:
-    check_size((frame.width, frame.height), "The frame")
-    picture = Image.fromarray(frame.to_ndarray(format="rgb24"))
+def pixel_shape(stream: VideoStream) -> float:
+    """Return a pixel's width over its height, which is not 1 in anamorphic video."""
+    return float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+
+
+def upright_picture(frame: av.VideoFrame, pixel_shape: float = 1) -> Image.Image:
+    """Return the frame as a player would show it."""
+    width = max(round(frame.width * pixel_shape), 1)
+    check_size((width, frame.height), "The frame")
+    picture = Image.fromarray(frame.to_ndarray(format="rgb24", width=width, height=frame.height))
     return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
 
 
-def _decode(
-    container: InputContainer, stride: int, rate: float, total: int
-) -> Iterator[tuple[int, av.VideoFrame]]:
-    if stride < rate * _SEEK_SECONDS:
-        numbered = enumerate(container.decode(video=0))
-        yield from ((number, frame) for number, frame in numbered if number % stride == 0)
-        return
-    start = container.start_time or 0
-    for number in range(0, total, stride):
-        target = start + round(number / rate * av.time_base)
-        container.seek(target)
-        earliest = target / av.time_base - 0.5 / rate
-        frames = container.decode(video=0)
-        due = (frame for frame in frames if frame.time is None or frame.time >= earliest)
-        if frame := next(due, None):
-            yield number, frame
+class _Decoder:
+    """Yields numbered frames, and passes over packets that cannot be decoded."""
+
+    def __init__(self, name: str, container: InputContainer, progress: Progress) -> None:
+        self.count = 0
+        self._name = name
+        self._container = container
+        self._progress = progress
+        self._has_noted = False
+
+    def every(self, stride: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        for frame in self._frames():
+            if (self.count - 1) % stride == 0:
+                yield self.count - 1, frame
+
+    def seek(self, stride: int, rate: float, total: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        start = self._container.start_time or 0
+        for number in range(0, total, stride):
+            target = start + round(number / rate * av.time_base)
+            self._container.seek(target)
+            self.count = number
+            earliest = target / av.time_base - 0.5 / rate
+            due = (each for each in self._frames() if each.time is None or each.time >= earliest)
+            if frame := next(due, None):
+                yield number, frame
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        stream = self._container.streams.video[0]
+        for packet in self._container.demux(stream):
+            try:
+                decoded = stream.decode(packet)
+            except MemoryError:
+                raise
+            except av.FFmpegError:
+                if not self._has_noted:
+                    self._progress.note(
+                        f"Skipped: {self._name} is damaged near frame {self.count}. "
+                        "Frames that cannot be decoded are left out."
+                    )
+                self._has_noted = True
+                continue
+            for frame in decoded:
+                self.count += 1
+                yield frame
 
 
 def _unreadable(name: str, cause: str | None) -> SourceError:

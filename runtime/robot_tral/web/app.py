@@ -17,7 +17,7 @@ from robot_tral.sources.passwords import without_passwords
 from robot_tral.web import schemas
 from robot_tral.web.context import Service
 from robot_tral.web.guard import Guard, has_token
-from robot_tral.web.routes import memory, seeing, teaching
+from robot_tral.web.routes import memory, places, seeing, teaching
 
 _PAGE = Path(__file__).parent / "page"
 
@@ -27,7 +27,7 @@ def make_app(service: Service, token: str) -> FastAPI:
     app = FastAPI(title="robot-tral", version=version("robot-tral"), docs_url=None, redoc_url=None)
     app.state.service = service
     app.add_middleware(Guard, token=token)
-    for routes in (teaching, seeing, memory):
+    for routes in (teaching, seeing, places, memory):
         app.include_router(
             routes.router,
             prefix="/api",

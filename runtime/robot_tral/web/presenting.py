@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Literal
 
 from robot_tral.files import valid_text
@@ -67,7 +67,7 @@ class Presenter:
             picture=self.shots.add(shot, hold=hold),
             size=jpeg_size(shot.jpeg),
             frame=valid_text(shot.frame),
-            objects=[schemas.Found(**asdict(found)) for found in objects],
+            objects=list(map(found_body, objects)),
         )
 
     def _new_state(self, revision: str) -> schemas.State:
@@ -102,6 +102,10 @@ class Presenter:
             frame=valid_text(question.frame),
             others=[schemas.Mark(**mark._asdict()) for mark in question.others],
         )
+
+
+def found_body(found: Found) -> schemas.Found:
+    return schemas.Found(**found.as_json())
 
 
 def example_body(example: Example) -> schemas.Example:

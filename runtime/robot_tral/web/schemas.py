@@ -8,6 +8,7 @@ from robot_tral.records import Kind, Scope
 
 Corners = Annotated[tuple[int, int, int, int], Field(description="x1, y1, x2, y2 in pixels.")]
 Size = Annotated[tuple[int, int], Field(description="The picture's width and height.")]
+_Triple = tuple[float, float, float]
 _Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
@@ -24,6 +25,15 @@ class Fault(Body):
     """The cause and the fix."""
 
 
+class Mask(Body):
+    """COCO's uncompressed RLE."""
+
+    size: tuple[int, int]
+    """The picture's height and width."""
+    counts: list[int]
+    """The lengths of the runs down each column in turn, beginning with the background."""
+
+
 class Found(Body):
     name: str | None
     """Null for an object that is none of the task's, which only `all` lists."""
@@ -32,8 +42,41 @@ class Found(Body):
     """The probability that `best` is right."""
     box: Corners
     track: int
-    colour: str | None
-    shape: str | None
+    colour: str | None = None
+    shape: str | None = None
+    position: _Triple | None = None
+    """Where there is depth, the centre of its box in space: metres in the optical frame."""
+    size: _Triple | None = None
+    """That box's length along each of `axes`."""
+    axes: tuple[_Triple, _Triple, _Triple] | None = None
+    mask: Mask | None = None
+
+
+class Remembered(Body):
+    id: int
+    name: str
+    position: _Triple | None
+    """Metres in the frame `frame_id`. Null without depth and pose."""
+    frame_id: str | None
+    size: _Triple | None
+    """Its lengths in metres, the longest first."""
+    time: float
+    """Of the frame that last showed it."""
+    recorded_at: float
+    """When that was read, in Unix seconds."""
+    frame: str
+    box: Corners
+    confidence: float
+    sightings: int
+
+
+class Places(Body):
+    objects: list[Remembered] = []
+    """The last seen comes first."""
+    unsure: list[Remembered] = []
+    """Those that only one view claims, or that later views speak against."""
+    is_recording: bool
+    """Whether this server adds what it finds."""
 
 
 class Example(Body):

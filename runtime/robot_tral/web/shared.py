@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 from robot_tral.errors import RobotTralError, TaskError
+from robot_tral.mapping.store import ObjectMap
 from robot_tral.memory_api import Memory
 from robot_tral.progress import Progress
 from robot_tral.robot import Robot
@@ -45,12 +47,20 @@ class SharedSession:
     """Any thread may use it."""
 
     def __init__(
-        self, robot: Robot, progress: WatchedProgress, opener: Opener | None, **options: Any
+        self,
+        robot: Robot,
+        progress: WatchedProgress,
+        opener: Opener | None,
+        *,
+        remembers: bool = False,
+        **options: Any,
     ) -> None:
         """`options` are those of `Robot.teach`. With no `opener`, only pictures sent in teach."""
         self.robot = robot
         self.progress = progress
         self.memory = Memory(robot.memory, progress)
+        self.object_map = ObjectMap(robot.memory)
+        self.remembers = remembers
         self.camera: Camera | None = None
         self.recording: Recording | None = None
         self.teaching: Teaching | None = None
@@ -59,10 +69,10 @@ class SharedSession:
         self.problem: str | None = None
         self._opener = opener
         self._options = options
-        self._asker: threading.Thread | None = None
+        self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
         if opener and (source := opener(progress)).is_camera:
-            self.camera = Camera(source, robot, progress)
+            self.camera = Camera(source, robot, progress, remembers=remembers)
         elif opener:
             self.recording = Recording(source)
 
@@ -90,8 +100,12 @@ class SharedSession:
             )
             self._stop_asking()
             self.teaching, self.problem = teaching, None
-            self._asker = threading.Thread(target=self._ask, args=[teaching], name="ask")
-            self._asker.start()
+            if self.camera:
+                self.camera.task = teaching.task.text
+            jobs = [self._ask, *[self._survey] * (self.remembers and self.recording is not None)]
+            self._threads = [threading.Thread(target=job, args=[teaching]) for job in jobs]
+            for thread in self._threads:
+                thread.start()
 
     def current(self) -> Teaching:
         if self.teaching is None:
@@ -112,9 +126,26 @@ class SharedSession:
         self.memory.close()
 
     def _stop_asking(self) -> None:
-        if self.teaching and self._asker:
+        if self.teaching and self._threads:
             self.teaching.stop()
-            self._asker.join()
+            for thread in self._threads:
+                thread.join()
+
+    def _survey(self, teaching: Teaching) -> None:
+        """Record the recording's objects once teaching has read it, and again after new answers."""
+        surveyed = None
+        while not teaching.was_stopped:
+            is_due = teaching.has_ended or (surveyed is None and teaching.question is not None)
+            if is_due and surveyed != teaching.answers:
+                surveyed = teaching.answers
+                try:
+                    task = teaching.task.text
+                    results = self.robot.find(source=self.source(), task=task, remember=True)
+                    with closing(results):
+                        any(teaching.was_stopped for _ in results)
+                except RobotTralError as error:
+                    self.progress.note(f"Nothing is remembered for now. {error}")
+            time.sleep(_WAIT_SECONDS)
 
     def _ask(self, teaching: Teaching) -> None:
         try:

@@ -1,17 +1,22 @@
 """What the robot sees, with what it finds there: a camera's newest frame, or one of a recording."""
 
+import io
+import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from robot_tral.depth import Depth
 from robot_tral.errors import RobotTralError, SourceError
 from robot_tral.finding.results import Result
 from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.progress import Progress
-from robot_tral.records import Shot
 from robot_tral.robot import Robot
 from robot_tral.sources.feed import STALL_SECONDS, Feed
 from robot_tral.sources.frame import Frame, Source
@@ -27,15 +32,19 @@ Opener = Callable[[Progress], Source]
 class Camera:
     """Shares one camera between teaching and any number of viewers, who never hold it up."""
 
-    def __init__(self, source: Source, robot: Robot, progress: Progress) -> None:
+    def __init__(
+        self, source: Source, robot: Robot, progress: Progress, *, remembers: bool
+    ) -> None:
+        """If it `remembers`, finding goes on without a viewer, for the object map."""
         self.feed = Feed()
+        self.task = ""
         self.problem: str | None = None
         self._source = source
         self._robot = robot
         self._progress = progress
         self._arrived: float | None = None
-        self._wanted = ("", 0.0)
-        """The task that was last asked for, and when."""
+        self._remembers = remembers
+        self._viewed_at = -math.inf
         self._newest: tuple[Result, str, float] | None = None
         self._threads = [
             threading.Thread(target=work, name=name, daemon=True)
@@ -53,7 +62,7 @@ class Camera:
 
         It never waits. Finding goes on for as long as somebody calls this.
         """
-        self._wanted = task, time.monotonic()
+        self.task, self._viewed_at = task, time.monotonic()
         newest = self._newest
         return newest[0] if newest and newest[1] == task and newest[2] > since else None
 
@@ -77,11 +86,12 @@ class Camera:
             self.feed.close()
 
     def _is_wanted(self, task: str) -> bool:
-        return self._wanted[0] == task and time.monotonic() - self._wanted[1] < _IDLE_SECONDS
+        is_viewed = time.monotonic() - self._viewed_at < _IDLE_SECONDS
+        return self.task == task and (is_viewed or self._remembers)
 
     def _find(self) -> None:
         while not self.feed.has_ended:
-            if (task := self._wanted[0]) and self._is_wanted(task):
+            if (task := self.task) and self._is_wanted(task):
                 try:
                     self._follow(task)
                 except RobotTralError as error:
@@ -91,7 +101,9 @@ class Camera:
             time.sleep(_RESULT_SECONDS)
 
     def _follow(self, task: str) -> None:
-        results = self._robot.find(source=self.feed, task=task, include_rejected=True)
+        results = self._robot.find(
+            source=self.feed, task=task, include_rejected=True, remember=self._remembers
+        )
         with closing(results):
             for result in results:
                 self.problem = None
@@ -101,12 +113,39 @@ class Camera:
                 time.sleep(_RESULT_SECONDS)
 
 
+@dataclass(frozen=True)
+class _Kept:
+    """A recording's frame, small enough that hundreds can be held."""
+
+    name: str
+    stored: Path | bytes
+    rotation: int = 0
+    depth: Depth | None = None
+    """Its values are in `packed`."""
+    packed: bytes = b""
+
+    @classmethod
+    def of(cls, frame: Frame) -> "_Kept":
+        kept = cls(frame.name, frame.stored or to_jpeg(frame.picture), frame.rotation)
+        if frame.depth is None:
+            return kept
+        np.savez_compressed(buffer := io.BytesIO(), values=frame.depth.values)
+        emptied = replace(frame.depth, values=np.zeros((1, 1)))
+        return replace(kept, depth=emptied, packed=buffer.getvalue())
+
+    def frame(self) -> Frame:
+        depth = self.depth and replace(
+            self.depth, values=np.load(io.BytesIO(self.packed))["values"]
+        )
+        return Frame(self.name, read_picture(self.stored), depth=depth, rotation=self.rotation)
+
+
 class Recording:
     """The frames that teaching reads, in any order. Any thread may use it."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._frames: list[tuple[str, Path | bytes]] = [(str(path), path) for path in source.files]
+        self._frames = [_Kept(str(path), path) for path in source.files]
         self._is_read = bool(source.files)
         self._lock = threading.Lock()
 
@@ -114,17 +153,17 @@ class Recording:
     def count(self) -> int | None:
         return len(self._frames) if self._is_read else self._source.count
 
-    def shot(self, index: int) -> tuple[int, Shot]:
+    def frame(self, index: int) -> tuple[int, Frame]:
         """Return the frame with that index or else the last one, and which index it has."""
         with self._lock:
             while len(self._frames) <= index and not self._is_read:
                 if frame := next(self._source.frames, None):
-                    self._frames.append((frame.name, frame.stored or to_jpeg(frame.picture)))
+                    self._frames.append(_Kept.of(frame))
                 self._is_read = frame is None
         if not self._frames:
             raise SourceError("The recording has no frame that can be read. Copy it again.")
-        name, stored = self._frames[index := min(index, len(self._frames) - 1)]
-        return index, Shot(name, to_jpeg(read_picture(stored)))  # Just as a question stores it.
+        index = min(index, len(self._frames) - 1)
+        return index, self._frames[index].frame()
 
     def close(self) -> None:
         self._source.close()

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from robot_tral.engines.bundle import Bundle
-from robot_tral.engines.manifest import Tower
+from robot_tral.engines.manifest import MASKS_AT_ONCE, SEGMENTER, Tower
 from robot_tral.errors import EngineError
 from robot_tral.progress import Progress
 
@@ -26,6 +26,7 @@ class _Shapes:
     crops: int = 8  # The most pictures in one run of an embedder. The detector takes one.
     texts: int = 32  # The most texts in one run.
     usual_tokens: int = 16  # The text length for which TensorRT tunes its kernels.
+    usual_boxes: int = 4  # The same for the number of masks.
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -39,8 +40,12 @@ class Job(msgspec.Struct, frozen=True):
 def profile_for(bundle: Bundle, model: str, tower: Tower) -> Profile:
     if tower == "image":
         side = bundle.pixels(model).size
-        most = 1 if model == "detector" else _Shapes.crops
-        return {"pixels": ((1, side, side, 3), (most, side, side, 3), (most, side, side, 3))}
+        shape = (side, side, 3)
+        most = 1 if model in ("detector", SEGMENTER) else _Shapes.crops
+        profile: Profile = {"pixels": ((1, *shape), (most, *shape), (most, *shape))}
+        if model == SEGMENTER:
+            profile["boxes"] = ((1, 1, 4), (1, _Shapes.usual_boxes, 4), (1, MASKS_AT_ONCE, 4))
+        return profile
     longest = json.loads(bundle.path(model, "tokenizer").read_bytes())["truncation"]["max_length"]
     most = _Shapes.texts
     return {

@@ -20,7 +20,7 @@ from robot_tral.engines.tensorrt.job import Profile
 from robot_tral.errors import EngineError
 
 G_LOGGER.module_severity = G_LOGGER.CRITICAL + 1  # It would print its exceptions among our results.
-_MOST_ITEM_BYTES = 4  # Sizes the buffers: inputs are uint8 or int32, and outputs are float32.
+_MOST_ITEM_BYTES = 4  # Sizes the buffers: every tensor is uint8, int32 or float32.
 
 
 class StaleEngineError(EngineError):

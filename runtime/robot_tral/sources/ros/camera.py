@@ -1,42 +1,34 @@
-"""A camera's topics as a feed of frames, with depth where there is any."""
+"""A camera's topics as a feed of frames, with depth and pose where there are any."""
 
-import re
-import threading
-from collections import deque
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from robot_tral.depth import Depth, checked_depth
 from robot_tral.errors import SourceError
 from robot_tral.progress import Progress
 from robot_tral.sources import messages
+from robot_tral.sources.depth_messages import depth_rank, is_aligned, is_depth
 from robot_tral.sources.feed import WatchedFeed
 from robot_tral.sources.frame import Frame
+from robot_tral.sources.placing import Placer, info_topic_of, raw_topic_of
 from robot_tral.sources.ros.subscription import SensorSubscription
 
-
-@dataclass(frozen=True)
-class _Pairing:
-    """How an image is paired with depth, in seconds. By judgement, for 15 to 30 frames a second."""
-
-    kept: int = 10  # The number of recent depth messages to choose from.
-    max_gap: float = 0.05  # The most by which their stamps may differ.
-    wait: float = 0.1  # How long to wait for depth, which often comes after the image.
-    close_gap: float = 0.01  # Depth that lags by less than this ends the wait.
-    stopped_gap: float = 1  # Depth that lags by more than this has stopped, and is not waited for.
-
-
-_PAIRING = _Pairing()
+# In seconds, by judgement.
+_MOST_WAIT = 0.1  # For depth and pose, which often come after the image.
+_POLL = 0.005
+_STOPPED = 1  # Depth that lags by more than this has stopped, and is not waited for.
+_TF_QUEUE = 100  # As in tf2's own listener.
 
 
 class Camera:
-    def __init__(self, node: Any, topic: str, progress: Progress) -> None:
+    def __init__(self, node: Any, topic: str, map_frame: str | None, progress: Progress) -> None:
         """Subscribe to `topic`: as CompressedImage if it ends in `/compressed`, else as Image."""
-        self._subscribe = partial(SensorSubscription, node)
-        self._progress = progress
+        self._node = node
         try:
             self.topic = str(node.resolve_topic_name(topic))
         except Exception as error:  # rclpy's kinds differ between releases.
@@ -44,68 +36,83 @@ class Camera:
                 f'"{topic}" is no topic name. Give one such as /camera/image_raw'
             ) from error
         self.feed = WatchedFeed(self.topic, progress)
-        self._depths: deque[Any] = deque(maxlen=_PAIRING.kept)
-        self._depth_came = threading.Condition()
-        self._info: Any = None
-        self._depth_faults: set[str] = set()
-        kind = CompressedImage if self.topic.endswith("/compressed") else Image
-        self._subscribe(kind, topic, lambda image: self.feed.offer(partial(self._frame, image)))
+        self._placer = Placer(self.topic, map_frame, progress)
+        self._frame_id: str | None = None
+        self._depth_topics: dict[str, SensorSubscription] = {}
+        self._depth_topic: str | None = None
+        self._subscribe_to_images(topic, self._offer)
 
     def use_depth(self, depth_topic: str, info_topic: str) -> None:
-        self._subscribe(Image, depth_topic, self._keep_depth)
-        self._subscribe(CameraInfo, info_topic, partial(setattr, self, "_info"))
+        self._subscribe_to_images(depth_topic, self._placer.keep_depth)
+        self._use_info_and_tf(info_topic)
 
-    def _keep_depth(self, message: Any) -> None:
-        with self._depth_came:
-            self._depths.append(message)
-            self._depth_came.notify_all()
+    def look_for_depth(self) -> bool:
+        """Try the topics with "depth" in their names, until one is aligned with the camera.
 
-    def _frame(self, image: Any, name: str) -> Frame:
-        picture = messages.picture_of(image)
-        time = messages.seconds(image)
-        try:
-            depth = self._depth_at(time, picture.size)
-        except SourceError as error:
-            if str(error) not in self._depth_faults:
-                self._depth_faults.add(str(error))
-                self._progress.note(str(error))
-            depth = None
-        return Frame(name, picture, time=time, depth=depth, header=image.header)
+        Call it now and then, on the thread that spins the node. Returns whether it began a trial.
+        """
+        if self._depth_topic or self._frame_id is None:
+            return False
+        # Subscribing makes a driver do the work, so only one topic is tried at a time.
+        for subscription in self._depth_topics.values():
+            subscription.close()
+        names = [
+            name
+            for name, kinds in self._node.get_topic_names_and_types()
+            if "depth" in raw_topic_of(name).lower() and name not in self._depth_topics
+            if kinds == ["sensor_msgs/msg/Image"] or name.endswith("/compressedDepth")
+        ]
+        if name := max(names, key=lambda each: depth_rank(each, self.topic), default=None):
+            self._depth_topics[name] = self._subscribe_to_images(name, partial(self._try, name))
+        return name is not None
 
-    def _depth_at(self, time: float, size: tuple[int, int]) -> Depth | None:
-        """Return the depth stamped nearest to `time`, or None if no depth has ever come."""
+    def _try(self, topic: str, message: Any, arrived: float) -> None:
+        if self._depth_topic is None and is_depth(topic, message):
+            if is_aligned(topic, message.header.frame_id, self.topic, self._frame_id or ""):
+                self._depth_topic = topic
+                self._use_info_and_tf(info_topic_of(self.topic))
+            else:
+                self._placer.note_unaligned(topic)
+        if topic == self._depth_topic:
+            self._placer.keep_depth(message, arrived)
 
-        def gap(message: Any) -> float:
-            return messages.seconds(message) - time
+    def _use_info_and_tf(self, info_topic: str) -> None:
+        SensorSubscription(self._node, CameraInfo, info_topic, _timed(self._placer.keep_info))
+        if find_spec("tf2_msgs") is None:  # Then nothing here can publish a pose.
+            return
+        from tf2_msgs.msg import TFMessage
 
-        with self._depth_came:
-            if not self._depths:
-                return None
-            if gap(self._depths[-1]) > -_PAIRING.stopped_gap:
-                self._depth_came.wait_for(
-                    lambda: gap(self._depths[-1]) > -_PAIRING.close_gap, _PAIRING.wait
-                )
-            nearest = min(self._depths, key=lambda message: abs(gap(message)))
-        if (info := self._info) is None:
-            raise SourceError("Depth has come but no camera_info, so positions are 0. Remap it.")
-        if abs(gap(nearest)) > _PAIRING.max_gap:
-            raise SourceError(
-                "Some images have no depth with a stamp within 50 ms, so their positions are 0. "
-                "Check that depth is synchronised and arrives."
-            )
-        intrinsics = _intrinsics(info, self.topic, size)
-        return checked_depth(Depth(messages.depth_of(nearest), *intrinsics), size)
+        add = self._placer.transforms.add
+        latched = QoSProfile(depth=_TF_QUEUE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        for topic, qos in (("/tf", _TF_QUEUE), ("/tf_static", latched)):
+            take = _timed(partial(add, is_static=qos is latched))
+            self._node.create_subscription(TFMessage, topic, take, qos)
+
+    def _subscribe_to_images(
+        self, topic: str, take: Callable[[Any, float], None]
+    ) -> SensorSubscription:
+        is_compressed = self._node.resolve_topic_name(topic).endswith(
+            ("/compressed", "/compressedDepth")
+        )
+        kind = CompressedImage if is_compressed else Image
+        return SensorSubscription(self._node, kind, topic, _timed(take))
+
+    def _offer(self, image: Any, arrived: float) -> None:
+        self._frame_id = image.header.frame_id
+        self.feed.offer(partial(self._frame, image, messages.seconds(image.header) or arrived))
+
+    def _frame(self, image: Any, stamp: float, name: str) -> Frame:
+        placer, frame_id = self._placer, image.header.frame_id
+        deadline = time.monotonic() + _MOST_WAIT
+        frame = Frame(name, messages.picture_of(image), time=stamp, header=image.header)
+        if (newest := placer.newest_depth_time) is not None and newest > stamp - _STOPPED:
+            while time.monotonic() < deadline and (
+                not placer.has_depth_for(stamp) or placer.awaits_pose(frame_id, stamp)
+            ):
+                time.sleep(_POLL)
+        return placer.placed(frame, frame_id)
 
 
-def _intrinsics(info: Any, topic: str, size: tuple[int, int]) -> tuple[float, float, float, float]:
-    """Return fx, fy, cx and cy in the pixels of an image of `size` (width, height) on `topic`.
-
-    CameraInfo describes the whole sensor, with K for raw images and P for rectified ones. Only the
-    topic's name tells them apart. An image shows the window `roi`, reduced by binning or resizing.
-    """
-    is_rectified = re.search("(?<![a-z])rect", topic.lower()) and info.p[0] > 0
-    fx, _, cx, _, fy, cy = map(float, [*info.p[:3], *info.p[4:7]] if is_rectified else info.k[:6])
-    across = size[0] / (info.roi.width or info.width or size[0] * max(info.binning_x, 1))
-    down = size[1] / (info.roi.height or info.height or size[1] * max(info.binning_y, 1))
-    cx, cy = cx - info.roi.x_offset, cy - info.roi.y_offset
-    return fx * across, fy * down, cx * across, cy * down
+def _timed(take: Callable[[Any, float], None]) -> Callable[[Any], None]:
+    """Return a callback that also gives `take` the time of arrival."""
+    return lambda message: take(message, time.time())

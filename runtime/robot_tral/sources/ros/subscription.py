@@ -22,7 +22,12 @@ class SensorSubscription:
         self._subscription = self._subscribe()
         # The node's own clock stands still under `use_sim_time` until /clock is published.
         clock = Clock(clock_type=ClockType.STEADY_TIME)
-        node.create_timer(_CHECK_SECONDS, self._follow_publishers, clock=clock)
+        self._timer = node.create_timer(_CHECK_SECONDS, self._follow_publishers, clock=clock)
+
+    def close(self) -> None:
+        """It may be called again."""
+        self._node.destroy_timer(self._timer)
+        self._node.destroy_subscription(self._subscription)
 
     def _follow_publishers(self) -> None:
         """Match the publishers' reliability. A reliable subscriber cannot hear best-effort ones."""

@@ -7,6 +7,7 @@ import { showObjects } from "./objects.js";
 import { showQuestion } from "./question.js";
 import { beginSetup } from "./setup.js";
 import { tellView } from "./view.js";
+import "./where.js";
 
 const RETRY_MS = 1000;
 const SETTLE_MS = 500; // A double tap undoes once.

@@ -8,13 +8,15 @@ from fastapi.concurrency import run_in_threadpool
 
 from robot_tral.boxes import Box
 from robot_tral.errors import AnswerError
-from robot_tral.imaging import jpeg_size
+from robot_tral.finding.outlining import in_space
+from robot_tral.imaging import jpeg_size, to_jpeg
+from robot_tral.records import Shot
 from robot_tral.teaching.commands import parse_place
 from robot_tral.teaching.photos import to_shot
 from robot_tral.teaching.pointing import checked_place
 from robot_tral.web import schemas
 from robot_tral.web.context import Served, Service, file_body
-from robot_tral.web.presenting import example_body
+from robot_tral.web.presenting import example_body, found_body
 from robot_tral.web.shots import for_screen
 from robot_tral.web.views import Camera, Recording
 
@@ -22,6 +24,7 @@ router = APIRouter(tags=["Finding"])
 JPEG: dict[int | str, dict[str, object]] = {200: {"content": {"image/jpeg": {}}}}
 Side = Annotated[int, Query(ge=16, le=4096, description="The most pixels across.")]
 _All = Annotated[bool, Query(alias="all", description="Also list what is none of the task's.")]
+_Masks = Annotated[bool, Query(description="Outline each object.")]
 _FRESH_SECONDS = 0.2  # A result that is this much older than a request still answers it.
 
 
@@ -31,14 +34,17 @@ async def view(
     index: Annotated[int, Query(ge=0, description="Which frame of a recording.")] = 0,
     after: Annotated[str | None, Query(description="Wait for a `frame` other than this.")] = None,
     with_rejected: _All = False,
+    masks: _Masks = False,
 ) -> schemas.View:
     """The task's objects in the camera's newest frame, or in one frame of the recording."""
     session = service.session
     task = session.current().task.text
     if session.camera:
-        seen = await _live_view(service, session.camera, task, after)
+        seen = await _live_view(service, session.camera, task, after, masks)
     elif session.recording:
-        seen = await run_in_threadpool(_recorded_view, service, session.recording, task, index)
+        seen = await run_in_threadpool(
+            _recorded_view, service, session.recording, task, index, masks
+        )
     else:
         return schemas.View(status="none")
     if seen.result and not with_rejected:
@@ -54,6 +60,8 @@ async def find(
     name: Annotated[list[str] | None, Query(description="Report only these.")] = None,
     task: Annotated[str | None, Query(description="By default, the present one.")] = None,
     with_rejected: _All = False,
+    masks: _Masks = False,
+    min_confidence: Annotated[float | None, Query(description="From 0 to 1.")] = None,
 ) -> schemas.Result:
     """The objects in a picture that is sent as the body. The picture can then be pointed at."""
     session = service.session
@@ -62,7 +70,12 @@ async def find(
     def find_in(content: bytes) -> schemas.Result:
         shot, _ = to_shot(content)
         found = session.robot.find_in(
-            shot.jpeg, *name or (), task=text, include_rejected=with_rejected
+            shot.jpeg,
+            *name or (),
+            task=text,
+            include_rejected=with_rejected,
+            masks=masks,
+            min_confidence=min_confidence,
         )
         return service.presenter.result(shot, found, hold=True)
 
@@ -103,7 +116,7 @@ def picture(
 
 
 async def _live_view(
-    service: Service, camera: Camera, task: str, after: str | None
+    service: Service, camera: Camera, task: str, after: str | None, masks: bool
 ) -> schemas.View:
     since = time.monotonic() - _FRESH_SECONDS
 
@@ -119,15 +132,20 @@ async def _live_view(
         return schemas.View(status="stalled", message=camera.problem)
     if (result := camera.result(task, since)) is None:
         return schemas.View(status="starting")
-    return schemas.View(
-        status="live", result=await run_in_threadpool(service.presenter.live, result)
-    )
+    body = await run_in_threadpool(service.presenter.live, result)
+    if masks:
+        outlined = await run_in_threadpool(service.session.robot.with_masks, result)
+        body = body.model_copy(update={"objects": list(map(found_body, outlined.objects))})
+    return schemas.View(status="live", result=body)
 
 
-def _recorded_view(service: Service, recording: Recording, task: str, index: int) -> schemas.View:
-    index, shot = recording.shot(index)
-    found = service.session.robot.find_in(shot.jpeg, task=task, include_rejected=True)
-    result = service.presenter.result(shot, found, hold=True)
+def _recorded_view(
+    service: Service, recording: Recording, task: str, index: int, masks: bool
+) -> schemas.View:
+    index, frame = recording.frame(index)
+    shot = Shot(frame.name, to_jpeg(frame.picture))  # Just as a question stores it.
+    found = service.session.robot.find_in(shot.jpeg, task=task, include_rejected=True, masks=masks)
+    result = service.presenter.result(shot, (in_space(each, frame) for each in found), hold=True)
     answers = service.session.current().head.examples
     result.taught = [example_body(each) for each in answers if each.picture == result.picture]
     return schemas.View(status="recording", result=result, index=index, count=recording.count)
