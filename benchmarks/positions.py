@@ -5,6 +5,7 @@ that is up to 4% off. A brick or a pole in front hides 10 to 50% of the object.
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -40,34 +41,33 @@ def scene(random, occluder):
 
 
 def errors(random, occluder, with_mask=False):
-    """Returns the errors of the centre and of the worst length, in metres, and the share of the
-    points that are not the object's."""
+    """Returns metres: the errors of the centre and the worst length, and how far the centre lies
+    outside the object."""
     shapes, pose, whole = scene(random, occluder)
     metres, seen = render(shapes, pose)
     box = np.array(box_around(whole if random.random() < 0.5 else seen == 0))
     box = box + random.uniform(-0.04, 0.04, 4) * np.tile(box[2:] - box[:2], 2)
     depth = as_sensed(metres, random)
     solid = locate(depth, SIZE, Box(*map(round, box)), (seen == 0) if with_mask else None)
-    columns, rows = depth.project(solid.points).round().astype(int).T
     return (
         np.linalg.norm(pose.to_map(solid.centre) - shapes[0].centre),
         abs(np.sort(solid.size) - np.sort(shapes[0].size)).max(),
-        np.mean(seen[rows, columns] != 0),
+        shapes[0].distance_to(pose.to_map(solid.centre)),
     )
 
 
-if __name__ == "__main__":
-    count, seed = [*map(int, sys.argv[1:]), 100, 1][:2] if sys.argv[2:] else (100, 1)
-    for occluder in (None, "pole", "brick"):
-        for with_mask in (False, True):
-            random = np.random.default_rng(seed)
-            centre, size, foreign = np.array(
-                [errors(random, occluder, with_mask) for _ in range(count)]
-            ).T
+def main(count=100, seed=1):
+    for occluder, with_mask in product((None, "pole", "brick"), (False, True)):
+        random = np.random.default_rng(seed)
+        rows = np.array([errors(random, occluder, with_mask) for _ in range(count)])
+        print(f"{occluder or 'In the open'}, by its {'mask' if with_mask else 'box'}:")
+        for name, metres in zip(("centre", "size", "outside the object"), rows.T, strict=True):
             print(
-                f"{occluder or 'in the open'}, {'mask' if with_mask else 'box'}: "
-                f"centre median {100 * np.median(centre):.1f} cm, within 2 cm {np.mean(centre < 0.02):.2f}, worst {100 * centre.max():.1f}; "
-                f"size median {100 * np.median(size):.1f} cm, within 2 cm {np.mean(size < 0.02):.2f}; "
-                f"foreign points at most {foreign.max():.2f}",
+                f"  {name}: median {100 * np.median(metres):.1f} cm, worst {100 * metres.max():.1f}"
+                f" cm, {np.mean(metres < 0.02):.0%} within 2 cm",
                 flush=True,
             )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,11 +1,15 @@
 """Depth pictures of scenes whose geometry is known, by ray casting. The world's z is up."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from PIL import Image
 
 from robot_tral import Box, Depth, Pose
 from robot_tral.arrays import unit
+from robot_tral.sources import demo_objects
+from robot_tral.sources.frame import Frame
 
 SIZE, FOCAL = (640, 480), 525
 INTRINSICS = (FOCAL, FOCAL, 319.5, 239.5)
@@ -17,9 +21,17 @@ class Brick:
     size: tuple
     turn: float = 0
 
-    def hits(self, origin, rays):
+    @property
+    def axes(self):
         cos, sin = np.cos(self.turn), np.sin(self.turn)
-        axes = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+    def distance_to(self, point):
+        beyond = abs((point - self.centre) @ self.axes) - np.divide(self.size, 2)
+        return np.linalg.norm(beyond.clip(0))
+
+    def hits(self, origin, rays):
+        axes = self.axes
         origin, rays, half = (origin - self.centre) @ axes, rays @ axes, np.divide(self.size, 2)
         ends = (-half - origin) / rays, (half - origin) / rays
         near, far = np.minimum(*ends).max(axis=-1), np.maximum(*ends).min(axis=-1)
@@ -32,6 +44,12 @@ class Can:
 
     centre: tuple
     size: tuple
+
+    def distance_to(self, point):
+        x, y, z = point - self.centre
+        return np.linalg.norm(
+            (np.array([np.hypot(x, y), abs(z)]) - np.divide(self.size[1:], 2)).clip(0)
+        )
 
     def hits(self, origin, rays):
         origin, radius, half = origin - self.centre, self.size[0] / 2, self.size[2] / 2
@@ -76,3 +94,31 @@ def as_sensed(metres, random, noise=0.003, holes=0.2):
 def box_around(mask):
     rows, columns = np.nonzero(mask)
     return Box(*map(int, (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)))
+
+
+def mug(x, y):
+    return Can((x, y, 0.05), (0.1, 0.1, 0.1))
+
+
+@cache
+def _mug_sprite():
+    sprite = demo_objects.mug()
+    return sprite.crop(sprite.getbbox())
+
+
+@cache
+def table_with(mugs, eye, target=(0, 0, 0), screens=()):
+    """Returns a frame with depth and pose, and the box of each mug that it shows."""
+    pose = looking(eye, target)
+    metres, seen = render([*mugs, *screens, *ROOM], pose)
+    empty = render([*screens, *ROOM], pose)[1]
+    paints = np.array(
+        [*[(60, 70, 90)] * len(screens), (158, 112, 70), (217, 212, 199), (70, 70, 70)]
+    )
+    picture = Image.fromarray(paints[empty].astype(np.uint8))
+    boxes = [box_around(seen == row) for row in range(len(mugs)) if (seen == row).sum() > 500]
+    for box in boxes:
+        sprite = _mug_sprite().resize((box.x2 - box.x1, box.y2 - box.y1))
+        picture.paste(sprite, box[:2], sprite)
+    depth = as_sensed(metres, np.random.default_rng(0), holes=0.05)
+    return Frame("rendered", picture, depth=depth, pose=pose), boxes

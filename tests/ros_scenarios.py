@@ -83,7 +83,7 @@ class Rig:
         wait_until(self._said[topic].get_subscription_count)
         self._said[topic].publish(String(data=line))
 
-    def call(self, kind, name, **fields):
+    def call(self, kind, name, /, **fields):
         client = self.node.create_client(kind, f"/eye/{name}")
         assert client.wait_for_service(60)
         return result_of(client.call_async(kind.Request(**fields)))

@@ -1,69 +1,32 @@
 """Bags as ROS 1, ROS 2 and Foxglove write them, and image messages in each encoding."""
 
+import io
+import struct
+from fractions import Fraction
+from itertools import takewhile
+from operator import not_
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
-from mcap.writer import Writer as McapWriter
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from PIL import Image
 
-from robot_tral import Progress, SourceError
+from bag_support import (
+    COMPRESSED,
+    FFMPEG,
+    FOXGLOVE,
+    depth_topics,
+    packet_message,
+    raw_message,
+    tf_message,
+    write_bag,
+)
+from robot_tral import Pose, Progress, SourceError
 from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.sources import open_source
 from robot_tral.sources.messages import picture_of
 from support import Notes, events, refusal
-
-RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-
-
-def write_bag(path, topics):
-    """Each topic holds pictures, JPEG bytes or depth arrays."""
-    is_ros1 = path.suffix == ".bag" or path.name == "ros1.mcap"
-    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
-    types, serialize = store.types, store.serialize_ros1 if is_ros1 else store.serialize_cdr
-
-    def message(number, content):
-        stamp = types["builtin_interfaces/msg/Time"](1000 + number, 500_000_000)
-        header = types["std_msgs/msg/Header"](*[number] * is_ros1, stamp, "camera")
-        if isinstance(content, bytes):
-            return types[COMPRESSED](header, "jpeg", np.frombuffer(content, np.uint8))
-        pixels = np.asarray(content)
-        rows = np.pad(pixels.reshape(len(pixels), -1).view(np.uint8), ((0, 0), (0, 6)))
-        encoding = "rgb8" if pixels.ndim == 3 else "16UC1"
-        return types[RAW](header, *pixels.shape[:2], encoding, 0, rows.shape[1], rows.ravel())
-
-    recorded = {
-        (topic, kind := COMPRESSED if isinstance(contents[0], bytes) else RAW): [
-            bytes(serialize(message(*pair), kind)) for pair in enumerate(contents)
-        ]
-        for topic, contents in topics.items()
-    }
-    if path.suffix == ".mcap":
-        with path.open("wb") as file:
-            writer = McapWriter(file)
-            writer.start("ros1" if is_ros1 else "ros2")
-            for (topic, kind), contents in recorded.items():
-                schema = writer.register_schema(
-                    kind.replace("/msg", "") if is_ros1 else kind, "", b""
-                )
-                channel = writer.register_channel(topic, "ros1" if is_ros1 else "cdr", schema)
-                for number, content in enumerate(contents):
-                    writer.add_message(channel, number * 10**8, content, number * 10**8)
-            writer.finish()
-        return path
-    if is_ros1:
-        writer = rosbag1.Writer(path)
-    else:
-        writer = rosbag2.Writer(
-            path, version=8, storage_plugin=rosbag2.StoragePlugin[path.name.upper()]
-        )
-    with writer:
-        for (topic, kind), contents in recorded.items():
-            connection = writer.add_connection(topic, kind, typestore=store)
-            for number, content in enumerate(contents):
-                writer.write(connection, number * 10**8, content)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -97,20 +60,195 @@ def test_teach_and_find_with_a_bag_of_two_cameras(models, tabletop, tmp_path):
     assert np.allclose(results[0]["objects"][0]["box"], asked["box"], atol=12)
 
 
-def test_a_bag_that_lost_its_metadata(tmp_path, demo):
-    bag = write_bag(tmp_path / "sqlite3", {"/camera": demo[:2]})
-    assert open_source(bag / "metadata.yaml", Progress()).count == 2
-    (bag / "metadata.yaml").unlink()
-    assert len(list(open_source(bag, Progress()).frames)) == 2
+def noise(count, seed=0):
+    pixels = np.random.default_rng(seed).integers(0, 256, (count, 48, 64, 3), np.uint8)
+    return list(map(Image.fromarray, pixels))
 
 
-def test_a_long_bag_is_sampled_and_a_cut_one_is_named(tmp_path, demo):
-    bag = write_bag(tmp_path / "ros2.mcap", {"/camera": [demo[0].resize((32, 24))] * 100})
-    assert len(list(open_source(bag, notes := Notes(), sampled=True).frames)) == 20
-    assert "one in every 5" in notes.messages[0]
-    bag.write_bytes(bag.read_bytes()[:-100])
-    with pytest.raises(SourceError, match="mcap recover"):
-        open_source(bag, Progress())
+def read(source, **options):
+    """Returns the frames, and the notes."""
+    return list(open_source(source, notes := Notes(), **options).frames), notes.messages
+
+
+def pictures(source, **options):
+    return [frame.picture for frame in read(source, **options)[0]]
+
+
+def test_a_long_bag_is_sampled(tmp_path):
+    frames, notes = read(write_bag(tmp_path / "ros2.mcap", {"/camera": noise(100)}), sampled=True)
+    assert len(frames) == 20
+    assert "one in every 5" in notes[0]
+
+
+@pytest.mark.parametrize("name", ["a.bag", "lz4.bag", "bz2.bag", "sqlite3", "ros2.mcap"])
+def test_a_bag_that_was_cut_off_gives_its_frames_up_to_the_cut(tmp_path, name):
+    front = noise(60)
+    bag = write_bag(tmp_path / name, {"/front": front, "/rear": noise(60, 1)})
+    file = next(bag.glob("*.db3")) if bag.is_dir() else bag
+    content = file.read_bytes()
+    file = file.rename(file.with_name(file.name.replace(".bag", ".bag.active")))
+    counts = []
+    for share in (0.3, 0.6, 0.9):
+        file.write_bytes(content[: int(share * len(content))])
+        frames, notes = read(bag if bag.is_dir() else file, topic="front")
+        assert [frame.picture for frame in frames] == front[: len(frames)]
+        assert ["cut off" in note for note in notes] == [True]
+        counts.append(len(frames))
+    assert 10 < counts[0] < counts[1] < counts[2] > 45
+    file.write_bytes(content[:40])
+    with pytest.raises(SourceError, match="cannot be read as a bag"):
+        read(file)
+
+
+@pytest.mark.parametrize("suffix", [".bag", ".mcap", ".db3"])
+def test_a_split_recording_is_read_in_order_whatever_its_metadata(tmp_path, suffix):
+    (folder := tmp_path / "drive").mkdir()
+    frames = noise(6)
+    for number, part in ((2, frames[:2]), (9, frames[2:4]), (10, frames[4:])):
+        made = write_bag(
+            tmp_path / str(number) / ("sqlite3" if suffix == ".db3" else f"a{suffix}"),
+            {"/camera": part},
+        )
+        file = next(made.glob("*.db3")) if made.is_dir() else made
+        file.rename(folder / f"drive_{number}{suffix}")
+    (folder / f"drive_11{suffix}").touch()  # The recorder crashed as it began this one.
+    assert pictures(folder) == frames
+    (folder / f"other{suffix}").touch()
+    with pytest.raises(SourceError, match="several recordings"):
+        read(folder)
+    (folder / "metadata.yaml").write_text('rosbag2_bagfile_information:\n  storage_identifier: ""')
+    assert pictures(folder / "metadata.yaml") == frames
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("mode", ["FILE", "MESSAGE"])
+def test_zstd(tmp_path, storage, mode):
+    bag = write_bag(tmp_path / storage, {"/camera": (frames := noise(3))}, zstd=mode)
+    (file,) = bag.glob(f"{storage}.*")
+    assert pictures(bag) == pictures(file) == frames
+
+
+@pytest.mark.parametrize("kind", [COMPRESSED, FOXGLOVE, FFMPEG])
+@pytest.mark.parametrize(("encoder", "name"), [("libx264", "h264"), ("libx265", "h265")])
+def test_video_packets_in_a_bag_that_begins_between_key_frames(tmp_path, kind, encoder, name):
+    codec = av.CodecContext.create(encoder, "w")
+    codec.width, codec.height, codec.pix_fmt, codec.time_base = 64, 64, "yuv420p", Fraction(1, 10)
+    settings = "keyint=4:min-keyint=4:bframes=0:scenecut=0:repeat-headers=1"
+    codec.options = {f"{encoder[3:]}-params": settings}
+    shades = (Image.new("RGB", (64, 64), (20 * number,) * 3) for number in range(12))
+    packets = [
+        p for each in (*map(av.VideoFrame.from_image, shades), None) for p in codec.encode(each)
+    ]
+    label = encoder if kind == FFMPEG else name
+    messages = [packet_message(kind, label, bytes(packet)) for packet in packets[2:]]
+    frames, _ = read(write_bag(tmp_path / "mcap", {"/camera/video": messages}))
+    assert [round(frame.picture.getpixel((9, 9))[0] / 20) for frame in frames] == [*range(4, 12)]
+    assert frames[0].time == 1002.5
+
+
+def test_realsense_viewers_bag_gives_its_colour_stream(tmp_path):
+    deep, frames = np.full((48, 64), 800, np.uint16), noise(2)
+    streams = {
+        "/device_0/sensor_0/Depth_0/image/data": [raw_message(deep, "mono16")],
+        "/device_0/sensor_0/Infrared_1/image/data": [raw_message(deep.astype(np.uint8), "8UC1")],
+        "/device_0/sensor_1/Color_0/image/data": frames,
+    }
+    bag = write_bag(tmp_path / "a.bag", streams, frame_id="0", appended=bytes(4))
+    found, notes = read(bag)
+    assert [(frame.picture, frame.depth) for frame in found] == [(each, None) for each in frames]
+    assert "not aligned" in notes[0]
+    assert len(pictures(bag, topic="/device_0/sensor_0/Infrared_1/image/data")) == 1
+
+
+def test_zero_stamps_give_way_to_the_bags_own_times(tmp_path):
+    topics = {
+        "/camera/image": noise(3),
+        **depth_topics([np.full((48, 64), n, np.uint16) for n in (1, 2, 3)]),
+    }
+    frames, _ = read(write_bag(tmp_path / "mcap", topics, is_stamped=False))
+    assert [(frame.time, frame.depth.values.max()) for frame in frames] == [
+        (7, 1),
+        (7.1, 2),
+        (7.2, 3),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["mono16", "16UC1"])
+@pytest.mark.parametrize(("gain", "offset"), [(4, 0), (16, 0), (257, 0), (4, 7000)])
+def test_sixteen_bit_infrared_looks_as_eight_bits_do(tmp_path, encoding, gain, offset):
+    grey = np.asarray(noise(1)[0])[..., 0].copy()
+    grey[0, :8] = np.repeat((0, 255), 4)
+    message = raw_message(grey.astype(np.uint16) * gain + offset, encoding)
+    (picture,) = pictures(write_bag(tmp_path / "a.bag", {"/ir/image_raw": [message]}))
+    assert abs(np.asarray(picture)[..., 1].astype(int) - grey).max() <= 2
+
+
+def rvl(levels):
+    """The format as its paper gives it, a number at a time."""
+    numbers, previous, left = [], 0, levels.ravel().tolist()
+    while left:
+        zeros = len(list(takewhile(not_, left)))
+        readings = list(takewhile(bool, left[zeros:]))
+        numbers += [zeros, len(readings)]
+        for reading in readings:
+            step, previous = reading - previous, reading
+            numbers.append(2 * step if step >= 0 else -2 * step - 1)
+        left = left[zeros + len(readings) :]
+    octal = (f"{number:o}"[::-1] for number in numbers)
+    text = "".join("".join(f"{int(digit) + 8:x}" for digit in own[:-1]) + own[-1] for own in octal)
+    words = np.frombuffer(bytes.fromhex(text + "0" * (-len(text) % 8)), ">u4")
+    return struct.pack("<II", *levels.shape[::-1]) + words.astype("<u4").tobytes()
+
+
+def png(levels):
+    Image.fromarray(levels).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("name", ["a.bag", "sqlite3", "ros2.mcap"])
+def test_depth_in_each_form_with_an_interpolated_pose(tmp_path, name):
+    random = np.random.default_rng(0)
+    millimetres = (random.integers(400, 4000, (48, 64)) * (random.random((48, 64)) > 0.3)).astype(
+        "u2"
+    )
+    inverse = (
+        np.where(millimetres, 10100e3 / np.maximum(millimetres, 1) - 1009, 0).round().astype("u2")
+    )
+    header = struct.pack("<iff", 0, 10100, -1009)
+    forms = [
+        millimetres,
+        raw_message(millimetres.astype(np.float32) / 1000, "32FC1"),
+        packet_message(COMPRESSED, "16UC1; compressedDepth", header + png(millimetres)),
+        packet_message(COMPRESSED, "16UC1; compressedDepth rvl", header + rvl(millimetres)),
+        packet_message(COMPRESSED, "32FC1; compressedDepth png", header + png(inverse)),
+    ]
+    quarter_turn = (0, 0, 0.5**0.5, 0.5**0.5)
+    tf = {
+        "/tf_static": [tf_message("base", "camera", Pose((1, 0, 0)))],
+        "/tf": [
+            tf_message("/map", "base", Pose((0, 0, 0))),
+            None,
+            tf_message("/map", "base", Pose((0, 4, 0), quarter_turn)),
+        ],
+    }
+    for number, form in enumerate(forms):
+        topics = {"/camera/image": noise(4), **depth_topics([form] * 4), **tf}
+        frames, notes = read(write_bag(tmp_path / str(number) / name, topics))
+        metres = frames[1].depth.values / (1000 if frames[1].depth.values.dtype.kind == "u" else 1)
+        assert np.allclose(metres, millimetres / 1000, atol=0.002)
+        assert np.allclose(frames[1].pose.position, (0.5**0.5, 2 + 0.5**0.5, 0))
+        assert (frames[3].pose, len(notes)) == (None, 1)
+
+
+def test_odometry_is_no_map_unless_it_is_chosen(tmp_path):
+    topics = {"/camera/image": noise(1), **depth_topics([np.ones((48, 64), np.uint16)])}
+    bag = write_bag(
+        tmp_path / "mcap", topics | {"/tf": [tf_message("odom", "camera", Pose((1, 2, 3)))]}
+    )
+    (frame,), (note,) = read(bag)
+    assert frame.pose is None
+    assert note.endswith("--map-frame with one of: odom")
+    assert read(bag, map_frame="odom")[0][0].pose == Pose((1, 2, 3), frame_id="odom")
 
 
 RED, GREEN, BLUE, Y, U, V = 200, 100, 50, 122, 91, 175

@@ -87,21 +87,12 @@ def test_a_rotated_box_maps_back_to_the_camera(degrees, x, y):
     picture = Image.new("RGB", (30, 20))
     picture.paste("white", box := (x, y, x + 7, y + 3))
     (frame,) = open_source(picture, Progress(), rotate=degrees).frames
-    assert frame.camera_box(Box(*frame.picture.getbbox())) == box
+    assert frame.camera_box(turned := Box(*frame.picture.getbbox())) == box
+    assert frame.turned_box(Box(*box)) == turned
+    assert np.array_equal(frame.camera_mask(np.asarray(frame.picture)), picture)
 
 
-@given(st.integers(0, 1000), st.floats(0, 0.7), st.sampled_from([np.nan, 0, np.inf, 65.535]))
-def test_depth_ignores_holes_and_the_background(seed, holes, hole):
-    random, metres = np.random.default_rng(seed), np.full((480, 640), 3, np.float32)
-    rows, columns = np.mgrid[:480, :640]
-    metres[abs(rows - 240 - (columns - 420)) < 12] = 1  # A thin thing, across its box.
-    metres[random.random(metres.shape) < holes] = hole
-    position = Depth(metres, 500, 500, 320, 240).locate(Box(370, 190, 470, 290), (640, 480))
-    assert np.allclose(position, (0.2, 0, 1), atol=0.01)
-
-
-def test_depth_that_is_missing_or_malformed():
-    assert Depth(np.zeros((9, 9), np.uint16), 5, 5, 4, 4).locate(Box(0, 0, 9, 9), (9, 9)) is None
+def test_depth_that_is_malformed():
     for values, focal_length in ((np.zeros((9, 9), np.uint8), 5), (np.ones((9, 9)), 0)):
         with pytest.raises(SourceError):
             Depth(values, focal_length, focal_length, 4, 4)

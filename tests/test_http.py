@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
+from masks import from_run_lengths
 from robot_tral.imaging import read_picture
 from support import ROOT, call, name_at, refusal, script, wait_until
 from web_support import OBJECTS, Api, served
@@ -27,6 +28,11 @@ def test_a_program_finds_and_teaches_with_no_camera(models, table, tmp_path):
         assert "empty" in api.fault(400, "PUT", "task", {"task": " "})
         seen = api.ask("POST", "find", content=table.read_bytes())
         assert names(seen) == {"apple", "bowl"}
+        (bowl,) = api.ask("POST", "find?name=bowl&masks=true", content=table.read_bytes())[
+            "objects"
+        ]
+        assert from_run_lengths(bowl["mask"])[[360, 302], [290, 202]].tolist() == [True, False]
+        assert not names(api.ask("POST", "find?min_confidence=1", content=table.read_bytes()))
 
         spot = {"picture": seen["picture"], "place": [570, 235]}
         assert name_at(api.ask("POST", "outline", spot)["box"]) == "apple"

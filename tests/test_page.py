@@ -6,6 +6,8 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from bag_support import rgbd_topics, write_bag
+from rendering import mug, table_with
 from robot_tral import Memory
 from support import name_at, wait_until
 from web_support import LAPTOP, OBJECTS, PHONE, at_pixel, chromium, served
@@ -178,3 +180,24 @@ def test_a_live_view_freezes_stalls_and_reconnects(models, demo, stream, open_pa
         expect(page.get_by_text("Live", exact=True)).to_be_visible()
     with served("--port", api.port):
         expect(page.get_by_text("This link does not work any more")).to_be_visible()
+
+
+def test_a_served_bag_fills_the_map_that_the_page_shows(models, tmp_path, open_page):
+    frames = [table_with((mug(-0.2, 0.1),), (x, -0.6, 0.45))[0] for x in (0, 0.2)]
+    bag = write_bag(tmp_path / "mcap", rgbd_topics(frames))
+    lesson = ("--task", "t", "--objects", "mug", "--budget", 0)
+    with served(*lesson, "--source", bag, "--remember") as api:
+        page = open_page(api, PHONE)
+        press(page, "Where")
+        expect(page.locator("#where-list")).to_contain_text("2 sightings")
+        expect(page.locator("#where-list")).to_contain_text("-0.20, 0.10, 0.05 m in map")
+        wait_until(lambda: page.locator("#where-list img").evaluate("image => image.naturalWidth"))
+        page.get_by_label("An object to look up").fill(MARKUP)
+        expect(page.get_by_text("has not been seen")).to_be_visible()
+
+        (found,) = api.view(masks=True)["result"]["objects"]
+        assert frames[0].pose.to_map(found["position"]) == pytest.approx(
+            (-0.2, 0.1, 0.05), abs=0.02
+        )
+        assert found["mask"]["size"] == [480, 640]
+        assert "no such object" in api.fault(404, "GET", "where/99/picture")

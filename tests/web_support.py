@@ -48,8 +48,9 @@ class Api(httpx.Client):
 
 @contextmanager
 def served(*arguments):
-    """Yields a client of `robot-tral serve`, which has to end cleanly."""
-    command = [script("robot-tral"), "serve", "--json", "--port", "0", *map(str, arguments)]
+    """Yields a client of `robot-tral serve`, which has to end cleanly. It remembers if told to."""
+    command = [script("robot-tral"), "serve", "--json", "--port", "0", "--no-remember"]
+    command += map(str, arguments)
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server,

@@ -92,9 +92,8 @@ def find(
                 objects = [found.as_json() for found in result.objects]
                 emit(frame=result.frame, objects=objects, time=result.time, dropped=result.dropped)
             else:
-                say(
-                    f"{result.frame}: {' | '.join(map(_as_text, result.objects)) or 'nothing found'}"
-                )
+                listed = " | ".join(map(_as_text, result.objects))
+                say(f"{result.frame}: {listed or 'nothing found'}")
 
         with closing(results):
             if wait is None:

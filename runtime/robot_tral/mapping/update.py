@@ -49,7 +49,9 @@ def update(change: MapChange, view: View, tracks: dict[int, int], *, is_new: boo
         earlier = change.entries[matches[row]] if row in matches else None
         if earlier or is_new:
             entry = _sighted(earlier, view, sighting, colours[row], is_new)
-            seen[change.put(matches.get(row), entry, view.close_up(sighting.box))] = sighting
+            is_worse = earlier and view.is_cut(sighting.box)
+            picture = None if is_worse else view.close_up(sighting.box)
+            seen[change.put(matches.get(row), entry, picture)] = sighting
             needs_second_look |= not entry.is_sure
     for number, entry in list(change.entries.items()) if is_new else ():
         if number in seen:
@@ -139,18 +141,20 @@ def _sighted(
         colours=colours,
         scene=view.scene,
         views=[*views, digest][-MATCH.kept_views :] if counts else views,
-        place=_merged(earlier.place if earlier else None, sighting.place),
+        place=_merged(
+            earlier.place if earlier else None, sighting.place, view.is_cut(sighting.box)
+        ),
         sightings=(earlier.sightings if earlier else 0) + counts,
     )
 
 
-def _merged(known: Place | None, new: Place | None) -> Place | None:
+def _merged(known: Place | None, new: Place | None, is_cut: bool) -> Place | None:
     if known is None or new is None:
         return known or new
     centres = [*known.centres, *new.centres][-MATCH.kept_centres :]
     merged = replace(new, centres=centres, farthest=max(known.farthest, new.farthest))
     # A sighting that lies off the others has likely caught the background, or only an edge.
-    if np.linalg.norm(merged.centre - new.centres[0]) > known.size[1] / 2:
+    if is_cut or np.linalg.norm(merged.centre - new.centres[0]) > known.size[1] / 2:
         return replace(merged, size=known.size, surface=known.surface)
     return merged
 

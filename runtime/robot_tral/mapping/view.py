@@ -27,6 +27,7 @@ class ViewSettings:
     scene_cells: tuple[int, int] = (16, 12)
     same_cell: int = 12  # Grey levels by which a cell of the same view may differ.
     same_scene: float = 0.75  # The share of the cells that agree in the same view.
+    edge: float = 0.02  # The share of the frame within which a box touches its edge.
     picture_side: int = 192  # Pixels.
     picture_margin: float = 0.35  # Around the box, as a share of its longer side.
 
@@ -82,6 +83,11 @@ class View:
         crop.thumbnail((VIEW.picture_side, VIEW.picture_side))
         crop.save(buffer := io.BytesIO(), "JPEG", quality=85, comment=b"")
         return buffer.getvalue()
+
+    def is_cut(self, box: Box) -> bool:
+        """Return whether the box reaches an edge of the frame, and so may show only a part."""
+        margin = VIEW.edge * min(self.frame.size)
+        return bool(min(*box[:2], *np.subtract(self.frame.size, box[2:])) < margin)
 
     def digest(self, sighting: Sighting) -> str:
         """Return a text that is the same whenever this frame is read again."""

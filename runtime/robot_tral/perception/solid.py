@@ -98,9 +98,12 @@ def _coverage(is_own: Array, is_inside: Array, z: Array) -> float:
     """
     is_seen = is_own & is_inside
     rows, columns = np.nonzero(is_seen)
-    explained = 0.5 * (z < np.median(z[is_seen]))
-    explained[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = 1
-    return float(explained[is_inside].mean())
+    is_spanned = np.zeros_like(is_seen)
+    is_spanned[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = True
+    spanned = is_spanned[is_inside].mean()
+    hidden = (~is_spanned & (z < np.median(z[is_seen])))[is_inside].mean()
+    # The detector saw the object, so a sliver behind everything else is the background.
+    return float(spanned + min(hidden / 2, spanned))
 
 
 def _boxed(points: Array, normals: list[Array]) -> Solid:

@@ -15,6 +15,8 @@ class SurfaceSettings:
     noise_growth: float = 0.002  # Metres more at 1 m. It grows with the square of the distance.
     sigmas: float = 3  # Of the measured noise, within which a point lies on a plane.
     steepest: float = 4  # Depth over width between neighbours on one surface: 76 degrees.
+    frontal: float = 0.5  # The cosine of the viewing angle below which a plane gets thinner.
+    edge_on: float = 0.12  # The same, below which no camera gets readings.
     planes: int = 3  # A table, a wall, and something in front.
     trials: int = 48  # For each plane.
     least_plane: float = 0.15  # The share of the surroundings that a plane must hold.
@@ -47,17 +49,29 @@ def surrounding_planes(points: Array, noise: Array, is_around: Array) -> list[tu
         around, limits = points[is_free][rows], noise[is_free][rows]
         first, second, third = around[: 3 * SURFACE.trials].reshape(3, -1, 3)
         normals = unit(np.cross(second - first, third - first))
-        is_near = abs(normals @ around.T - (normals * first).sum(axis=1)[:, None]) < limits
-        is_near &= normals.any(axis=1)[:, None]
+        is_near = _is_near(normals, (normals * first).sum(axis=1), around, limits)
         inliers = around[is_near[is_near.sum(axis=1).argmax()]]
         if len(inliers) / len(around) * is_free.sum() < least:
             break
         centre = inliers.mean(axis=0)
         normal = np.linalg.eigh(np.cov(inliers.T))[1][:, 0]
-        is_on = is_left & (abs((points - centre) @ normal) < noise)
+        is_on = _is_near(normal[None], normal[None] @ centre, points.reshape(-1, 3), noise.ravel())
+        is_on = is_left & is_on.reshape(noise.shape)
         planes.append((normal, is_on))
         is_left = is_left & ~is_on
     return planes
+
+
+def _is_near(normals: Array, offsets: Array, points: Array, noise: Array) -> Array:
+    """Return (planes, points): whether each point lies on the plane `normal @ x = offset`.
+
+    Noise runs along the line of sight, so a plane that is seen at a slant is thinner. Otherwise any
+    strip of the picture would pass for a plane that is seen edge on.
+    """
+    heights = normals @ points.T
+    facing = abs(heights) / np.linalg.norm(points, axis=1)
+    thickness = noise * np.minimum(facing / SURFACE.frontal, 1)
+    return np.asarray((abs(heights - offsets[:, None]) < thickness) & (facing > SURFACE.edge_on))
 
 
 def connected_surfaces(points: Array, noise: Array, is_free: Array, spacing: float) -> Array:

@@ -29,16 +29,16 @@ def _messages(
         if header["op"] == _CHUNK:
             length = int.from_bytes(file.read(4), "little")
             # The records of a plain chunk simply follow. An unfinished one has a length of 0.
-            if decompressor := _DECOMPRESSORS.get(header["compression"]):
-                chunk = decompressor().decompress(
-                    file.read(min(length or _MOST_BYTES, _MOST_BYTES))
-                )
-                yield from _messages(io.BytesIO(chunk), connections)
+            if kind := _DECOMPRESSORS.get(header["compression"]):
+                decompressor, packed = kind(), file.read(min(length or _MOST_BYTES, _MOST_BYTES))
+                yield from _messages(io.BytesIO(decompressor.decompress(packed)), connections)
+                if not decompressor.eof:
+                    raise EOFError("it ends within a chunk")
             continue
         content = _sized(file, file.read(4))
         if header["op"] == _CONNECTION:
-            kind = _fields(content)["type"]
-            connections[header["conn"]] = header["topic"].decode(), kind.decode()
+            message_type = _fields(content)["type"]
+            connections[header["conn"]] = header["topic"].decode(), message_type.decode()
         elif header["op"] == _MESSAGE:
             seconds, nanoseconds = struct.unpack("<II", header["time"])
             yield *connections[header["conn"]], seconds + nanoseconds / 1e9, content
