@@ -36,7 +36,7 @@ def evaluate(
     context: typer.Context,
     dataset: Annotated[
         Path,
-        typer.Argument(metavar="DATASET", help="Class folders, COCO boxes, CIFAR-10, or shapes."),
+        typer.Argument(metavar="DATASET", help="Class folders, COCO, YOLO, CIFAR-10, or shapes."),
     ],
     test: Annotated[
         Path | None,

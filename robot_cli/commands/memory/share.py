@@ -18,7 +18,8 @@ def export(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="lesson, folders, coco, or csv for the log. Default: lesson, or csv for PATH.csv.",
+            help="lesson, folders, coco, yolo, or csv for the log. "
+            "Default: lesson, or csv for PATH.csv.",
         ),
     ] = None,
     task: Annotated[
@@ -42,24 +43,28 @@ def export(
 
 def import_(
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A lesson file, or a folder of class folders.")
+        Path, typer.Argument(metavar="PATH", help="A lesson file, class folders, COCO or YOLO.")
     ],
     task: Annotated[
         str | None,
+        typer.Option(metavar="TEXT", help="The task for a data set. Default: its folder's name."),
+    ] = None,
+    split: Annotated[
+        str | None,
         typer.Option(
-            metavar="TEXT", help="The task for class folders. Default: the folder's name."
+            metavar="NAME", help="Of a data set: train, val, test or all. Default: train."
         ),
     ] = None,
     memory: options.Memory = None,
     models: options.IgnoredModels = None,
     json: options.Json = False,
 ) -> None:
-    """Merge another robot's lesson file, or pictures that are sorted into class folders."""
+    """Merge another robot's lesson file, or learn from a labelled data set."""
     from robot_cli.progress import ShownProgress
     from robot_tral import Memory
 
     with closing(ShownProgress()) as progress, Memory(memory, progress) as opened:
-        imported = opened.merge(path, task=task)
+        imported = opened.merge(path, task=task, split=split)
         held = opened.contents().answers
     if json:
         emit(event="imported", **asdict(imported), answers=held)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from robot_tral.choices import choose
 from robot_tral.errors import EvaluationError
 from robot_tral.evaluation.cached_engines import CachedEngines
-from robot_tral.evaluation.datasets import Dataset, load_dataset
+from robot_tral.evaluation.dataset import Dataset, load_dataset
 from robot_tral.evaluation.recording import Recorder
 from robot_tral.evaluation.results import WHOLE_POOL, ZERO_SHOT, Results, Score
 from robot_tral.evaluation.scoring import Scores

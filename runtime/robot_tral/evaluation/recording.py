@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 
 from PIL import Image
 
+from robot_tral.datasets import Item
 from robot_tral.errors import EvaluationError, SourceError
-from robot_tral.evaluation.datasets import Dataset, Item
+from robot_tral.evaluation.dataset import Dataset
 from robot_tral.imaging import read_picture
 from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.detector import Prompts

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from robot_tral.boxes import Box, iou
+from robot_tral.datasets import Item
 from robot_tral.errors import AnswerError
-from robot_tral.evaluation.datasets import Item
 from robot_tral.evaluation.metrics import MATCH_IOU
 from robot_tral.imaging import read_picture
 from robot_tral.questions.answers import Answer, Reply

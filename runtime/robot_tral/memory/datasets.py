@@ -1,85 +1,29 @@
-"""Import class folders, and export class folders, COCO boxes and the log as CSV."""
+"""Export class folders, COCO or YOLO boxes, and the log as CSV."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import NamedTuple
 
-from robot_tral.boxes import Box
-from robot_tral.errors import SourceError, TaskError
-from robot_tral.files import file_name_for, new_folder, valid_text, write_table
-from robot_tral.imaging import jpeg_size, read_picture, reduced_photo, to_jpeg
-from robot_tral.memory.lesson import MAX_EXAMPLES
-from robot_tral.memory.merging import Imported, merge
-from robot_tral.memory.store import Store, count_classes, digest
-from robot_tral.progress import Progress
-from robot_tral.records import SHORT_ID, Example, Run, Task, Verdict
-from robot_tral.sources.class_folders import read_class_folders
+from robot_tral.boxes import Box, normalised
+from robot_tral.files import file_name_for, new_folder, write_table
+from robot_tral.imaging import jpeg_size, read_picture, to_jpeg
+from robot_tral.memory.store import Store, count_classes
+from robot_tral.records import SHORT_ID, Example, Run
 from robot_tral.tasks.names import (
-    checked_name,
-    checked_names,
-    checked_task,
-    name_key,
     spelling_key,
-    task_key,
 )
 
 _LOG_HEADER = "run,task,example,kind,question,guess,answer,asked_at,seconds"
 
 
-def import_class_folders(
-    store: Store, folder: Path, task: str | None, progress: Progress
-) -> Imported:
-    """Import each picture in `folder` as a whole-frame example of its subfolder's class."""
-    if any(b'"annotations"' in file.read_bytes() for file in folder.glob("*.json")):
-        raise SourceError(f"{folder} holds COCO boxes. Give class folders, or a lesson file.")
-    labels = {
-        path: _class_name(name) for path, name in read_class_folders(folder, progress).items()
-    }
-    if not 0 < len(labels) <= MAX_EXAMPLES:
-        raise SourceError(
-            f"{folder} has {len(labels):,} pictures in subfolders. "
-            f"Give 1 to {MAX_EXAMPLES:,}, with a folder for each class."
-        )
-    text = checked_task(task or folder.resolve().name)
-    text = stored.text if (stored := store.task(text)) else text
-    objects = checked_names(labels.values())
-    spellings = {spelling_key(name): name for name in objects}
-    loose_keys = Counter(map(name_key, objects))
-    earlier = (run.id for run in store.runs() if run.task.text == text and not run.started_at)
-    run = Run(next(earlier, _identifier("folders", task_key(text))), Task(text, objects), 0)
+class _Frame(NamedTuple):
+    """An exported frame, with the name and box of each of its objects."""
 
-    def pictured() -> Iterator[tuple[Example, bytes]]:
-        ids = set()
-        for done, (path, label) in enumerate(labels.items(), 1):
-            progress.step("Importing", done, len(labels))
-            try:
-                jpeg = to_jpeg(reduced_photo(read_picture(path)))
-            except SourceError as error:
-                progress.note(f"Skipped: {error}")
-                continue
-            name = spellings[spelling_key(label)]
-            key = name_key(name) if loose_keys[name_key(name)] == 1 else spelling_key(name)
-            example = Example(
-                id=_identifier(run.id, digest(jpeg), key),
-                task=task_key(text),
-                frame=valid_text(path.relative_to(folder).as_posix()),
-                box=Box(0, 0, *jpeg_size(jpeg)),
-                whole_frame=True,
-                guess="",
-                verdict=Verdict.NAMED,
-                name=name,
-                run=run.id,
-                picture=digest(jpeg),
-            )
-            if example.id not in ids:  # A second copy of a picture adds nothing.
-                ids.add(example.id)
-                yield example, jpeg
-        if not ids:
-            raise SourceError(f"No picture in {folder} can be read. Copy them again.")
-
-    return merge(store, [run], pictured())
+    file: Path
+    size: tuple[int, int]
+    boxes: list[tuple[str, Box]]
 
 
 def write_class_folders(store: Store, folder: Path, examples: list[Example]) -> int:
@@ -96,36 +40,48 @@ def write_class_folders(store: Store, folder: Path, examples: list[Example]) -> 
 
 def write_coco(store: Store, folder: Path, examples: list[Example]) -> int:
     """Write the named objects' frames with a COCO file of their boxes, and return how many."""
-    images = {}
-    annotations = []
-    names = sorted(known.name for known in count_classes(e for e in examples if e.kind == "object"))
-    categories = {name: number for number, name in enumerate(names, 1)}
     with new_folder(folder) as draft:
-        (draft / "images").mkdir()
-        for number, (example, name, jpeg) in enumerate(_named(store, examples), 1):
-            if example.picture not in images:
-                file_name = f"images/{example.picture[: 2 * SHORT_ID]}.jpg"
-                (draft / file_name).write_bytes(jpeg)
-                size = dict(zip(("width", "height"), jpeg_size(jpeg), strict=True))
-                images[example.picture] = {"id": number, "file_name": file_name, **size}
-            x1, y1, x2, y2 = example.box
-            annotations.append(
-                {
-                    "id": number,
-                    "image_id": images[example.picture]["id"],
-                    "category_id": categories[name],
-                    "bbox": [x1, y1, x2 - x1, y2 - y1],
-                    "area": (x2 - x1) * (y2 - y1),
-                    "iscrowd": 0,
-                }
-            )
-        coco = {
-            "images": list(images.values()),
-            "annotations": annotations,
-            "categories": [{"id": number, "name": name} for name, number in categories.items()],
-        }
+        names, frames = _write_frames(store, draft / "images", examples)
+        images = []
+        annotations: list[dict[str, object]] = []
+        for number, frame in enumerate(frames, 1):
+            size = dict(zip(("width", "height"), frame.size, strict=True))
+            images.append({"id": number, "file_name": f"images/{frame.file.name}", **size})
+            for name, (x1, y1, x2, y2) in frame.boxes:
+                annotations.append(
+                    {
+                        "id": len(annotations) + 1,
+                        "image_id": number,
+                        "category_id": names.index(name) + 1,
+                        "bbox": [x1, y1, x2 - x1, y2 - y1],
+                        "area": (x2 - x1) * (y2 - y1),
+                        "iscrowd": 0,
+                    }
+                )
+        categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
+        coco = {"images": images, "annotations": annotations, "categories": categories}
         (draft / "annotations.json").write_text(json.dumps(coco))
     return len(annotations)
+
+
+def write_yolo(store: Store, folder: Path, examples: list[Example]) -> int:
+    """Write the named objects' frames and boxes as Ultralytics reads them, and return how many."""
+    import yaml
+
+    with new_folder(folder) as draft:
+        names, frames = _write_frames(store, draft / "images/train", examples)
+        (labels := draft / "labels/train").mkdir(parents=True)
+        for frame in frames:
+            rows = (_yolo_row(names.index(name), box, frame.size) for name, box in frame.boxes)
+            (labels / f"{frame.file.stem}.txt").write_text("".join(rows))
+        # Ultralytics refuses a data set that names no val split.
+        settings = {"train": "images/train", "val": "images/train", "names": dict(enumerate(names))}
+        content = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, encoding="utf-8")
+        (draft / "data.yaml").write_bytes(content)
+    return sum(len(frame.boxes) for frame in frames)
+
+
+WRITERS = {"folders": write_class_folders, "coco": write_coco, "yolo": write_yolo}
 
 
 def is_log(path: Path) -> bool:
@@ -155,21 +111,29 @@ def write_log(store: Store, path: Path, runs: list[Run]) -> int:
     return len(rows)
 
 
+def _write_frames(
+    store: Store, folder: Path, examples: list[Example]
+) -> tuple[list[str], list[_Frame]]:
+    """Write each frame that has a named object, and return the sorted names and those frames."""
+    folder.mkdir(parents=True)
+    frames: dict[str, _Frame] = {}
+    for example, name, jpeg in _named(store, examples):
+        if example.picture not in frames:
+            (file := folder / f"{example.picture[: 2 * SHORT_ID]}.jpg").write_bytes(jpeg)
+            frames[example.picture] = _Frame(file, jpeg_size(jpeg), [])
+        frames[example.picture].boxes.append((name, example.box))
+    names = {name for frame in frames.values() for name, _ in frame.boxes}
+    return sorted(names), list(frames.values())
+
+
+def _yolo_row(number: int, box: Box, size: tuple[int, int]) -> str:
+    x1, y1, x2, y2 = normalised(box, size)
+    return f"{number} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
+
+
 def _named(store: Store, examples: list[Example]) -> Iterator[tuple[Example, str, bytes]]:
     """Yield each example that names an object, with its class's one spelling and its frame."""
     named = [example for example in examples if example.name and example.kind == "object"]
     spellings = {spelling_key(known.name): known.name for known in count_classes(named)}
     for example, jpeg in store.with_jpegs(named):
         yield example, spellings[spelling_key(example.name or "")], jpeg
-
-
-def _class_name(folder: str) -> str:
-    try:
-        return checked_name(folder)
-    except TaskError as error:
-        raise TaskError(f'The folder "{folder}" cannot name a class. {error}') from error
-
-
-def _identifier(*parts: str) -> str:
-    """Return an id that is the same on every robot, so that importing twice adds nothing."""
-    return digest(" ".join(parts).encode())[:32]

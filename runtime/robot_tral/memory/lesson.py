@@ -103,6 +103,11 @@ def import_lesson(store: Store, path: Path, progress: Progress) -> Imported:
             progress.step("Importing", done, len(examples))
 
     with archive:
+        if _INDEX not in archive.namelist():
+            raise StorageError(
+                f"{path} is a ZIP archive but not a usable lesson file, so nothing was imported. "
+                "If it is a data set, unpack it and give its folder."
+            )
         with _refusing(path):
             lesson = _read_index(archive, path)
             sizes = {}

@@ -16,6 +16,10 @@ class Imported:
     added: int
     updated: int
     conflicts: tuple[str, ...]
+    splits: tuple[str, ...] = ()
+    """The splits of a data set that were imported. One that has no splits gives "all"."""
+    left_out: tuple[str, ...] = ()
+    """Its other splits."""
 
 
 def merge(
@@ -40,6 +44,7 @@ def merge(
             if number == 0:
                 conflicts += _merge_runs(store, change, runs, joined)
                 conflicts += _merge_scopes(store, change, scopes)
+            stored = set()
             for example, jpeg in batch:
                 incoming.add(example.id)
                 earlier = store.example(example.id)
@@ -49,8 +54,9 @@ def merge(
                         f'Example {example.id[:SHORT_ID]} is "{earlier.describe()}" here and '
                         f'"{example.describe()}" there. Kept "{kept.describe()}".'
                     )
-                if kept.picture == example.picture:
+                if kept.picture == example.picture and kept.picture not in stored:
                     change.put_picture(jpeg)
+                    stored.add(kept.picture)
                 if kept != earlier:
                     change.add_run(runs_by_id[kept.run], imported=True)  # If forgotten meanwhile.
                     change.put_example(kept)
@@ -61,16 +67,20 @@ def merge(
 
 def _batches(pictured: Iterable[tuple[Example, bytes]]) -> Iterator[list[tuple[Example, bytes]]]:
     """Yield at least one batch, with a pause after each full one."""
-    batch = []
+    batch: list[tuple[Example, bytes]] = []
     size = 0
     for example, jpeg in pictured:
-        batch.append((example, jpeg))
-        size += len(jpeg)
-        if size > BATCH_BYTES or len(batch) == BATCH_ANSWERS:
+        # The boxes of one frame stay together, and its bytes count once.
+        is_new_frame = not batch or batch[-1][0].picture != example.picture
+        if (is_new_frame and size > BATCH_BYTES) or len(batch) == BATCH_ANSWERS:
             yield batch
             time.sleep(BATCH_PAUSE_SECONDS)
             batch = []
             size = 0
+        if is_new_frame or not batch:
+            size += len(jpeg)
+            shared = jpeg
+        batch.append((example, shared))
     yield batch
 
 

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from robot_tral.arrays import Array
-from robot_tral.errors import EvaluationError
-from robot_tral.evaluation.datasets.dataset import Item, Label
+from robot_tral.datasets.records import DatasetError, Item, Label
 
 _CLASSES = (
     "airplane",
@@ -107,8 +106,8 @@ class _InertUnpickler(pickle.Unpickler):
         return _Inert
 
 
-def _faulty(path: Path, cause: str) -> EvaluationError:
-    return EvaluationError(
+def _faulty(path: Path, cause: str) -> DatasetError:
+    return DatasetError(
         f"{path} is not CIFAR-10's Python or binary version ({cause.splitlines()[0]}). "
         "Download it again; unpack any other archive first."
     )

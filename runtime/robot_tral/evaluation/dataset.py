@@ -1,28 +1,38 @@
-"""Read labelled pictures, however they are laid out."""
+"""Divide a data set into a pool and a test set, and choose the tasks to evaluate on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from robot_tral.datasets import Item, Layout, open_dataset
+from robot_tral.datasets.text import read_json
 from robot_tral.errors import EvaluationError
-from robot_tral.evaluation.datasets.cifar import is_cifar, read_cifar
-from robot_tral.evaluation.datasets.coco import read_coco, read_json
-from robot_tral.evaluation.datasets.dataset import Dataset, Item, Label
 from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
-from robot_tral.sources.class_folders import read_class_folders
 from robot_tral.sources.pictures import list_pictures
-from robot_tral.tasks.names import checked_names, find_name, spelling_key, tidy
+from robot_tral.tasks.names import checked_names, find_name, spelling_key
 
-__all__ = ["Dataset", "Item", "Label", "load_dataset"]
-
-_POOL_NAMES = ("pool", "train", "training")
-_TEST_NAMES = ("test", "testing", "val", "valid", "validation")
 _TEST_SHARE = 0.3  # Of the pictures, held out when there is no test split. By judgement.
 _DRAWN_TASKS = 3  # Tasks drawn at random when none is given. By judgement.
 _DRAWN_TASK_SIZE = 5  # The most objects in each: half of CIFAR-10's classes, as in the paper.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled pictures. Only the simulated teacher and the scorer ever see the labels."""
+
+    pool: tuple[Item, ...]
+    """What the robot may ask about."""
+    test: tuple[Item, ...]
+    """What is only ever scored."""
+    tasks: tuple[tuple[str, ...], ...]
+    """The sets of relevant classes to average over."""
+    has_boxes: bool
+    elsewhere: tuple[Item, ...] = ()
+    """Pictures that hold none of the tasks' objects, so that every report is a false alarm."""
 
 
 def load_dataset(
@@ -35,36 +45,32 @@ def load_dataset(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Dataset:
-    """Read class folders, COCO boxes or CIFAR-10. `limit` caps the pictures in each split.
+    """Return class folders, COCO, YOLO or CIFAR-10, with at most `limit` pictures in each split.
 
     `elsewhere` are folders of pictures that hold none of the tasks' objects.
     """
-    root = _existing(path)
     progress = progress or Progress()
     random = np.random.default_rng(seed)
-    if is_cifar(root):
-        pool, held_out = read_cifar(root)
-    else:
-        pool_path = _split_named(root, _POOL_NAMES)
-        test_path = _existing(test) if test else pool_path and _split_named(root, _TEST_NAMES)
-        pool = _read(pool_path or root, progress)
-        if test_path:
-            held_out = _read(test_path, progress)
-        else:
-            progress.note(f"There is no test split, so a random {_TEST_SHARE:.0%} is held out.")
-            is_held = random.permutation(len(pool)) < _TEST_SHARE * len(pool)
-            pool, held_out = (
-                [pool[row] for row in np.flatnonzero(rows)] for rows in (~is_held, is_held)
-            )
+    layout = open_dataset(path, progress)
+    pool = next(iter(layout.splits.values()))()
+    if test:
+        *_, read_last = open_dataset(test, progress).splits.values()
+        held_out = read_last()
+    elif not (held_out := _own_test_split(layout, pool, progress)):
+        progress.note(f"There is no test split, so a random {_TEST_SHARE:.0%} is held out.")
+        is_held = random.permutation(len(pool)) < _TEST_SHARE * len(pool)
+        pool, held_out = (
+            [pool[row] for row in np.flatnonzero(rows)] for rows in (~is_held, is_held)
+        )
 
     pool, held_out = (_sample(items, limit, random) for items in (pool, held_out))
     kinds = {label.box is not None for item in (*pool, *held_out) for label in item.labels}
     if not pool or not held_out or len(kinds) != 1:
         raise EvaluationError(
-            f"{root} gives no pool and test set to compare. "
-            "Both need labelled pictures, as class folders or as COCO boxes."
+            f"{path} gives no pool and test set to compare. "
+            "Both need labelled pictures, and both class folders or both boxes."
         )
-    named = [checked_names(task) for task in tasks] or _listed_tasks(root)
+    named = [checked_names(task) for task in tasks] or _listed_tasks(Path(path).expanduser())
     chosen = named or _drawn_tasks(pool, held_out, random)
     _require_tested(chosen, held_out)
     strange = [item for folder in elsewhere for item in _unlabelled(folder, progress)]
@@ -78,38 +84,19 @@ def _unlabelled(folder: PathLike, progress: Progress) -> list[Item]:
     return [Item(str(file), file, ()) for file in list_pictures(path, progress)]
 
 
-def _existing(path: PathLike) -> Path:
-    if not Path(path).expanduser().exists():
-        raise EvaluationError(
-            f"{path} does not exist. Give class folders, a COCO file or CIFAR-10."
-        )
-    return Path(path).expanduser().absolute()
-
-
-def _split_named(root: Path, names: Sequence[str]) -> Path | None:
-    children = {child.name.lower(): child for child in root.iterdir()} if root.is_dir() else {}
-    spellings = (name + suffix for name in names for suffix in (".json", ""))
-    return next((children[name] for name in spellings if name in children), None)
-
-
-def _read(path: Path, progress: Progress) -> list[Item]:
-    if path.is_file():
-        return read_coco(path)
-    tables = sorted((*path.glob("[!.]*.json"), *path.glob("annotations/[!.]*.json")))
-    described = [file for file in tables if b'"annotations"' in file.read_bytes()]
-    if len(described) > 1:
-        raise EvaluationError(
-            f"{path} holds several COCO files: {', '.join(file.name for file in described)}. "
-            "Give one as the data set, and another with --test."
-        )
-    if described:
-        return read_coco(described[0])
-    if not (labels := read_class_folders(path, progress)):
-        raise EvaluationError(
-            f"The pictures in {path} have no labels. "
-            "Put each class in a folder of its own, or give a COCO file."
-        )
-    return [Item(str(file), file, (Label(tidy(name)),)) for file, name in labels.items()]
+def _own_test_split(layout: Layout, pool: list[Item], progress: Progress) -> list[Item]:
+    """Return the last split after the pool's that has labels, without the pool's pictures."""
+    first, *others = layout.splits
+    asked = {item.name for item in pool}
+    for split in reversed(others):
+        items = layout.splits[split]()
+        unseen = [item for item in items if item.name not in asked]
+        if shared := len(items) - len(unseen):
+            progress.note(f"Skipped: {shared:,} of the {split} pictures, since {first} has them.")
+        if any(item.labels for item in unseen):
+            progress.inform(f"Read {layout.format}: asking about {first}, and scoring on {split}.")
+            return unseen
+    return []
 
 
 def _sample(items: list[Item], limit: int | None, random: np.random.Generator) -> list[Item]:

@@ -1,0 +1,73 @@
+"""Pictures that are sorted into a folder for each class."""
+
+from functools import partial
+from pathlib import Path
+from urllib.parse import unquote
+
+from robot_tral.datasets.records import DatasetError, Item, Label, Splits
+from robot_tral.datasets.splits import UNSPLIT, one_for_each_split, split_by_folder, split_of
+from robot_tral.datasets.tree import Tree
+from robot_tral.progress import Progress
+from robot_tral.sources.pictures import is_picture, list_pictures
+from robot_tral.tasks.names import tidy
+
+# What other layouts call their folder of pictures. It would be read as one class of everything.
+_NOT_CLASSES = {"images", "image", "imgs", "img", "jpegimages", "pngimages", "leftimg8bit"}
+
+
+def class_folder_splits(folder: Path, tree: Tree, progress: Progress) -> Splits:
+    """Return the splits of SPLIT/CLASS/, CLASS/SPLIT/ or CLASS/ folders below `folder`."""
+    pictures = tree.pictures(folder)
+    children = [child for child in tree.folders(folder) if tree.pictures(child)]
+    named = [child for child in children if split_of(child.name)]
+    # A "train" that holds only pictures, beside other classes, is the vehicle.
+    splits = [child for child in named if not _is_flat(child, tree)]
+    if splits:
+        for other in (child for child in children if child not in splits):
+            progress.note(f"Skipped: {other}, since it is no split with class folders.")
+        paths = one_for_each_split((split_of(child.name), child) for child in splits)
+        return {split: partial(_read, path, tree, progress) for split, path in paths.items()}
+    if named == children:
+        raise _unlabelled(folder, "have no labels" if pictures else "are missing")
+
+    if len(children) == 1 and not any(map(is_picture, tree.files(children[0]))):
+        return _splits_below(children[0], tree, progress)
+    return split_by_folder(_read(folder, tree, progress), folder)
+
+
+def _splits_below(only: Path, tree: Tree, progress: Progress) -> Splits:
+    """Return the splits in a folder's only subfolder, such as an unpacked archive's."""
+    splits = class_folder_splits(only, tree, progress)
+    if UNSPLIT in splits:
+        raise DatasetError(
+            f"{only} could be one class, or a folder of classes. "
+            "Give it as the data set, or move its pictures out of their subfolders."
+        )
+    return splits
+
+
+def _read(folder: Path, tree: Tree, progress: Progress) -> list[Item]:
+    """Return each picture below a subfolder of `folder`, labelled with that subfolder's name."""
+    for child in tree.folders(folder):
+        if child.name.lower() in _NOT_CLASSES and tree.pictures(child):
+            raise _unlabelled(child, "have no labels")
+    pictures = list_pictures(folder, progress)
+    items = [
+        Item(str(path), path, (Label(tidy(unquote(path.parts[len(folder.parts)]))),))
+        for path in pictures
+        if path.parent != folder
+    ]
+    if loose := len(pictures) - len(items):
+        progress.note(f"Skipped: {loose:,} of the pictures, since no class folder holds them.")
+    return items
+
+
+def _is_flat(folder: Path, tree: Tree) -> bool:
+    return all(picture.parent == folder for picture in tree.pictures(folder))
+
+
+def _unlabelled(folder: Path, fault: str) -> DatasetError:
+    return DatasetError(
+        f"The pictures in {folder} {fault}. Put each class in a folder with its name, "
+        "or give the top folder of a COCO or YOLO data set."
+    )

@@ -1,0 +1,119 @@
+"""Work out how a data set is laid out, and refuse one that is not understood."""
+
+import zipfile
+from functools import partial
+from pathlib import Path
+
+from robot_tral.datasets.cifar import is_cifar, read_cifar
+from robot_tral.datasets.class_folders import class_folder_splits
+from robot_tral.datasets.coco import coco_files, read_coco, top_folder
+from robot_tral.datasets.formats import (
+    COCO,
+    LABEL_SUFFIXES,
+    TEXT_BOXES,
+    YOLO_SETTINGS,
+    format_of,
+    refusal,
+)
+from robot_tral.datasets.records import DatasetError, Layout, Splits
+from robot_tral.datasets.splits import (
+    in_order,
+    one_for_each_split,
+    split_by_folder,
+    split_in,
+    split_of,
+)
+from robot_tral.datasets.tree import Tree, loose
+from robot_tral.datasets.yolo import yolo_splits
+from robot_tral.folders import PathLike
+from robot_tral.progress import Progress
+from robot_tral.sources.pictures import is_picture
+
+_CHOICES = "Give a data set's folder, its COCO file or its data.yaml."
+
+
+def is_label_file(path: Path) -> bool:
+    """Return whether `path` is named like a data set's file, in a format that is read or not."""
+    return path.suffix.lower() in LABEL_SUFFIXES or is_cifar(path)
+
+
+def open_dataset(given: PathLike, progress: Progress) -> Layout:
+    """Return the format and splits of a data set. Raises `DatasetError` if they are not certain."""
+    path = Path(given).expanduser().absolute()
+    if not path.is_dir() and not path.is_file():
+        raise DatasetError(f"{given} does not exist. {_CHOICES}")
+    if is_cifar(path):
+        train, test = read_cifar(path)
+        return Layout("CIFAR-10", path, {"train": train.copy, "test": test.copy})
+    tree = Tree(progress)
+    format, splits = (_open_folder if path.is_dir() else _open_file)(path, tree, progress)
+    return Layout(format, path if path.is_dir() else top_folder(path), in_order(splits))
+
+
+def _open_file(file: Path, tree: Tree, progress: Progress) -> tuple[str, Splits]:
+    format, suffix = format_of(file), file.suffix.lower()
+    if suffix in (".yaml", ".yml", ".data"):
+        return "YOLO", yolo_splits(file.parent, file, tree, progress)
+    if suffix == ".txt" and format in (None, TEXT_BOXES):
+        raise DatasetError(f"{file} is at most a part of a data set. {_CHOICES}")
+    if format not in (None, COCO):
+        raise refusal(file, format)
+    if zipfile.is_zipfile(file):
+        raise DatasetError(f"{file} is a ZIP archive. Unpack it, and give its folder.")
+    if suffix != ".json":
+        raise DatasetError(f"{file} is not a data set. {_CHOICES}")
+    return COCO, _one_coco_file(file, tree, progress)
+
+
+def _open_folder(folder: Path, tree: Tree, progress: Progress) -> tuple[str, Splits]:
+    if splits := _coco_splits(folder, tree, progress):
+        return COCO, splits
+    files = tree.walk(folder)
+    if _has_text_boxes(files):
+        return "YOLO", yolo_splits(folder, None, tree, progress)
+    for file in files:
+        format = format_of(file)
+        if format == COCO and len(inner := tree.folders(folder)) == 1:  # An unpacked archive.
+            return _open_folder(inner[0], tree, progress)
+        if format and format not in (TEXT_BOXES, YOLO_SETTINGS):
+            raise refusal(file, format)
+    return "class folders", class_folder_splits(folder, tree, progress)
+
+
+def _has_text_boxes(files: list[Path]) -> bool:
+    """Return whether a text file of boxes is named after a picture, or lies among labels."""
+    stems = {loose(file.stem) for file in files if is_picture(file)}
+    return any(
+        format_of(file) == TEXT_BOXES
+        for file in files
+        if file.suffix.lower() == ".txt"
+        and (loose(file.stem) in stems or "labels" in map(str.lower, file.parts[-3:]))
+    )
+
+
+def _coco_splits(folder: Path, tree: Tree, progress: Progress) -> Splits:
+    """Return the splits of the COCO files in `folder` or in its split folders, if there are any."""
+    own = coco_files(folder, tree)
+    named = [(split_of(file.stem), file) for file in own if split_of(file.stem)]
+    files = one_for_each_split(named or ((split_in(file.stem), file) for file in own))
+    children = (child for child in tree.folders(folder) if split_of(child.name))
+    below = ((split_of(child.name), _only(coco_files(child, tree))) for child in children)
+    files = one_for_each_split((split, file) for split, file in below if file) | files
+    if not files:
+        return _one_coco_file(file, tree, progress) if (file := _only(own)) else {}
+    for other in (file for file in own if file not in files.values()):
+        progress.note(f"Skipped: {other}, since it is no train, val or test split.")
+    return {split: partial(read_coco, file, tree, progress) for split, file in files.items()}
+
+
+def _one_coco_file(file: Path, tree: Tree, progress: Progress) -> Splits:
+    return split_by_folder(read_coco(file, tree, progress), top_folder(file))
+
+
+def _only(files: list[Path]) -> Path | None:
+    if len(files) > 1:
+        raise DatasetError(
+            f"{files[0].parent} holds several COCO files: "
+            f"{', '.join(file.name for file in files[:5])}. Give one of them."
+        )
+    return files[0] if files else None
