@@ -118,14 +118,16 @@ def test_names_stay_text_in_sheets_folders_and_the_log(taught, tmp_path):
         assert classes(tmp_path / "other") == classes()
 
 
-def test_coco_boxes_can_be_read_back(taught, tmp_path):
+def test_exported_boxes_can_be_read_back(taught, tmp_path):
     assert taught.export(tmp_path / "coco", "coco", task="cereal breakfast") == 5
     file = tmp_path / "coco/annotations.json"
     (item,) = load_dataset(file, test=file).pool
     assert {label.name: name_at(label.box) for label in item.labels} == {n: n for n in BOXES}
     with pytest.raises(StorageError, match="not an empty folder"):
         taught.export(tmp_path / "coco", "coco")
-    assert "COCO" in refusal("memory", "import", tmp_path / "coco")
+    robot_tral("memory", "export", tmp_path / "yolo", "--format", "yolo")
+    robot_tral("memory", "import", tmp_path / "yolo", "--memory", tmp_path / "other")
+    assert classes(tmp_path / "other") == classes()
     assert "something else" in refusal("memory", "export", file)
     assert "is a file" in refusal("memory", "list", "--memory", file)
     assert [taught.export(tmp_path / name) for name in ("a", "a", "a.csv", "a.csv")] == [

@@ -1,5 +1,6 @@
 """Pictures that are sorted into a folder for each class."""
 
+import re
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,7 +13,8 @@ from robot_tral.sources.pictures import is_picture, list_pictures
 from robot_tral.tasks.names import tidy
 
 # What other layouts call their folder of pictures. It would be read as one class of everything.
-_NOT_CLASSES = {"images", "image", "imgs", "img", "jpegimages", "pngimages", "leftimg8bit"}
+_NOT_A_CLASS = re.compile(r"((jpeg|png)?images?|imgs?|rgb|data|leftimg8bit)_?\d*", re.IGNORECASE)
+_UNLABELLED = ("no_label", "unlabeled", "unlabelled")  # Where CVAT and Roboflow put the rest.
 
 
 def class_folder_splits(folder: Path, tree: Tree, progress: Progress) -> Splits:
@@ -49,13 +51,14 @@ def _splits_below(only: Path, tree: Tree, progress: Progress) -> Splits:
 def _read(folder: Path, tree: Tree, progress: Progress) -> list[Item]:
     """Return each picture below a subfolder of `folder`, labelled with that subfolder's name."""
     for child in tree.folders(folder):
-        if child.name.lower() in _NOT_CLASSES and tree.pictures(child):
+        if _NOT_A_CLASS.fullmatch(child.name) and tree.pictures(child):
             raise _unlabelled(child, "have no labels")
     pictures = list_pictures(folder, progress)
+    names = {path: path.parts[len(folder.parts)] for path in pictures if path.parent != folder}
     items = [
-        Item(str(path), path, (Label(tidy(unquote(path.parts[len(folder.parts)]))),))
-        for path in pictures
-        if path.parent != folder
+        Item(str(path), path, (Label(tidy(unquote(name))),))
+        for path, name in names.items()
+        if name.lower() not in _UNLABELLED
     ]
     if loose := len(pictures) - len(items):
         progress.note(f"Skipped: {loose:,} of the pictures, since no class folder holds them.")

@@ -10,7 +10,7 @@ YOLO_SETTINGS = "YOLO settings"
 TEXT_BOXES = "boxes in text files"
 _HEAD_BYTES = 1_000_000  # A COCO file may begin with its categories, and LVIS's take 400 kB.
 _UNKNOWN = "boxes of an unknown tool"
-_BOX_WORDS = rb"(?i)\b(?:b?box(?:es)?|bndbox|bounding_?box|[xy]_?min|polygon)\b"
+_BOX_KEYS = rb'(?i)"(?:b?box(?:es)?|bounding_?box|polygon)"\s*:\s*[\[{]|"[xy]_?min"\s*:'
 # For each suffix, the formats that use it. The first whose pattern is found counts.
 _SIGNS: dict[str, dict[str, bytes]] = {
     ".json": {
@@ -20,25 +20,25 @@ _SIGNS: dict[str, dict[str, bytes]] = {
         "VGG Image Annotator": rb'"shape_attributes"\s*:',
         "Supervisely": rb'"classTitle"\s*:',
         "Datumaro": rb'"categories"\s*:\s*\{\s*"label"',
-        COCO: rb'\A[^\[{]*\{(?s:.*)"(?:images|annotations)"\s*:\s*\[',
-        _UNKNOWN: _BOX_WORDS,
+        COCO: rb'\A[^\[{]*\{(?s:.*)(?:"annotations"\s*:\s*\[|"file_name"\s*:)',
+        _UNKNOWN: _BOX_KEYS,
     },
     ".xml": {
         "CVAT XML": rb"<annotations[\s>]",
         "LabelMe XML": rb"<imagesize>|<pt>",
         "Pascal VOC": rb"<annotation[\s>]",
-        _UNKNOWN: _BOX_WORDS,
+        _UNKNOWN: rb"(?i)<(?:b?box|bndbox|polygon|xmin)[\s>]",
     },
     ".csv": {
-        "CSV": rb"(?i)\A[^\n]*(?:\b[xy]_?min\b|bbox|region_shape|\Afilename\s*,)"
+        "CSV": rb"(?i)\A[^\n]*(?:\b[xy]_?min\b|bbox|region_shape|\Afilename, )"
         rb"|\.(?:jpe?g|png)(?:[,;][\d.]+){4}"
     },
     ".txt": {
         "YOLO Keras": rb"(?i)\.(?:jpe?g|png) \d+(?:,\d+){4}",
         TEXT_BOXES: rb'(?:[ \t,;"]{1,20}-?\.?\d[\d.eE+-]{0,30}){4}',
     },
-    ".jsonl": {"JSON Lines": _BOX_WORDS + rb"|<loc\d"},
-    ".ndjson": {"JSON Lines": _BOX_WORDS},
+    ".jsonl": {"JSON Lines": _BOX_KEYS + rb"|<loc\d"},
+    ".ndjson": {"JSON Lines": _BOX_KEYS},
     ".tfrecord": {"TFRecord": rb""},
     ".yaml": {YOLO_SETTINGS: rb"(?i)\b(?:names|nc)[\"']?\s*:"},
     ".data": {YOLO_SETTINGS: rb"(?i)\bnames\s*="},

@@ -69,7 +69,7 @@ def _open_folder(folder: Path, tree: Tree, progress: Progress) -> tuple[str, Spl
     if splits := _coco_splits(folder, tree, progress):
         return COCO, splits
     files = tree.walk(folder)
-    if _has_text_boxes(files):
+    if _has_text_labels(files):
         return "YOLO", yolo_splits(folder, None, tree, progress)
     for file in files:
         format = format_of(file)
@@ -80,15 +80,17 @@ def _open_folder(folder: Path, tree: Tree, progress: Progress) -> tuple[str, Spl
     return "class folders", class_folder_splits(folder, tree, progress)
 
 
-def _has_text_boxes(files: list[Path]) -> bool:
-    """Return whether a text file of boxes is named after a picture, or lies among labels."""
+def _has_text_labels(files: list[Path]) -> bool:
+    """Return whether a text file shows two of three signs that it holds a picture's boxes."""
     stems = {loose(file.stem) for file in files if is_picture(file)}
-    return any(
-        format_of(file) == TEXT_BOXES
-        for file in files
-        if file.suffix.lower() == ".txt"
-        and (loose(file.stem) in stems or "labels" in map(str.lower, file.parts[-3:]))
-    )
+    for file in (file for file in files if file.suffix.lower() == ".txt"):
+        has_picture = loose(file.stem) in stems
+        is_among_labels = "labels" in map(str.lower, file.parts[-3:])
+        if has_picture and is_among_labels:
+            return True
+        if (has_picture or is_among_labels) and format_of(file) == TEXT_BOXES:
+            return True
+    return False
 
 
 def _coco_splits(folder: Path, tree: Tree, progress: Progress) -> Splits:

@@ -11,7 +11,7 @@ UNSPLIT = "all"
 SPLITS = ("train", "val", "test")
 _SPELLINGS = {
     **dict.fromkeys(("train", "training", "pool"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "eval"), "val"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
 # Words that tools add, as in obj_train_data. With any other, it is a class, such as "test tube".

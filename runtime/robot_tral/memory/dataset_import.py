@@ -51,12 +51,12 @@ def import_dataset(
     imported = merge(store, [run], _examples(items, names, run, layout.folder, progress))
     left_out = tuple(name for name in layout.splits if name not in splits)
     part = "" if splits == (UNSPLIT,) else f" ({', '.join(splits)})"
-    boxes = f" with {len(labels):,} boxes" if labels[0].box else ""
-    progress.inform(f"Read {layout.format}{part}: {len(items):,} pictures{boxes}.")
+    pictures = f"{len(items):,} {'picture' if len(items) == 1 else 'pictures'}"
+    boxes = f" with {len(labels):,} {'box' if len(labels) == 1 else 'boxes'}"
+    progress.inform(f"Read {layout.format}{part}: {pictures}{boxes if labels[0].box else ''}.")
     if left_out and split is None:
         progress.note(
-            f"Left out {' and '.join(left_out)}, to keep them for testing. "
-            "Give --split all to import everything."
+            f"Left out {' and '.join(left_out)}, for testing. Give --split all for everything."
         )
     return replace(imported, splits=splits, left_out=left_out)
 

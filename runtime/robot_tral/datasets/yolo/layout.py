@@ -7,7 +7,7 @@ from pathlib import Path
 from robot_tral.datasets.formats import TEXT_BOXES, format_of
 from robot_tral.datasets.geometry import check_box_count, read_headers, rescaled
 from robot_tral.datasets.records import DatasetError, Item, Label, Splits
-from robot_tral.datasets.splits import UNSPLIT, group_by_split, in_order, split_of
+from robot_tral.datasets.splits import UNSPLIT, group_by_split, in_order, split_in, split_of
 from robot_tral.datasets.text import read_lines
 from robot_tral.datasets.tree import Tree, loose
 from robot_tral.datasets.yolo.rows import read_rows
@@ -34,7 +34,7 @@ class _YoloSet:
         self._folder = folder
         self._tree = tree
         self._progress = progress
-        files = tree.walk(folder)
+        self._files = files = tree.walk(folder)
         self._file = file or find_settings(files)
         self._settings = read_settings(self._file) if self._file else Settings()
         names_files = list(filter(is_names_file, files))
@@ -52,7 +52,7 @@ class _YoloSet:
     def splits(self) -> Splits:
         groups = self._listed_pictures()
         if not groups:
-            groups = group_by_split(self._tree.pictures(self._folder), self._folder)
+            groups = group_by_split(filter(is_picture, self._files), self._folder)
             if len(groups) > 1 and (others := groups.pop(UNSPLIT, None)):
                 self._note("Skipped: {} of the pictures, such as {}, lie in no split.", others)
         if not groups:
@@ -87,12 +87,7 @@ class _YoloSet:
 
     def _listed_pictures(self) -> dict[str, list[Path]]:
         """Return the pictures of each split that the settings, or files such as train.txt, name."""
-        listed = dict(self._settings.splits)
-        if not listed:
-            for file in self._tree.files(self._bases[0]):
-                is_list = file.suffix.lower() == ".txt" and format_of(file) != TEXT_BOXES
-                if is_list and (split := split_of(file.stem)) and _lists_pictures(file):
-                    listed.setdefault(split, []).append(file.name)
+        listed = self._settings.splits or self._list_files()
         groups = {}
         for split, paths in listed.items():
             found = [self._pictures_at(path) for path in paths]
@@ -106,14 +101,22 @@ class _YoloSet:
             self._progress.note(f"Skipped: {cause}.")
         return groups
 
+    def _list_files(self) -> dict[str, list[str]]:
+        """Return the paths of the files such as train.txt that list each split's pictures."""
+        listed: dict[str, list[str]] = {}
+        for file in self._files:
+            split = split_in(file.stem) if file.suffix.lower() == ".txt" else None
+            if split and any(is_picture(Path(name)) for name in _listed_paths(file)):
+                listed.setdefault(split, []).append(file.relative_to(self._folder).as_posix())
+        return listed
+
     def _pictures_at(self, listed: str) -> list[Path]:
         """Return the pictures in a folder, or those that a text file lists."""
         if (path := self._tree.locate(listed, self._bases)) is None:
             return []
         if path.is_dir():
             return self._tree.pictures(path)
-        names = [line.strip('"') for _, line in read_lines(path)]
-        return self._tree.locate_pictures(path, names, [path.parent, *self._bases])
+        return self._tree.locate_pictures(path, _listed_paths(path), [path.parent, *self._bases])
 
     def _read(self, pictures: list[Path]) -> list[Item]:
         """Return the pictures with their boxes, or none if not one of them has a label file."""
@@ -173,5 +176,5 @@ class _YoloSet:
         self._progress.note(template.format(f"{len(paths):,}", paths[0]))
 
 
-def _lists_pictures(file: Path) -> bool:
-    return any(is_picture(Path(line.strip('"'))) for _, line in read_lines(file))
+def _listed_paths(file: Path) -> list[str]:
+    return [line.strip('"') for _, line in read_lines(file)]

@@ -23,7 +23,7 @@ def read_rows(
         try:
             number, *values = _numbers(line)
             if not number.is_integer() or not names.get(int(number)):
-                raise ValueError(f"class {number:g} is not among the {len(names)} that have names")
+                raise ValueError(f"class {number:g} has no name; {len(names)} are listed")
             objects.append((names[int(number)], _box(values[:4] if has_key_points else values)))
         except ValueError as error:
             raise DatasetError(

@@ -17,6 +17,7 @@ from robot_tral.tasks.names import tidy
 _USUAL_SETTINGS = ("data.yaml", "dataset.yaml", "obj.data")
 _NAMES_FILES = ("classes.txt", "labels.txt", "names.txt", "_darknet.labels")
 _TITLES = {"class", "classes", "class name", "class names", "name", "names"}
+_NO_VALUE = ("", "~", "null", "None")
 _NUMBERED = re.compile(r"(\d+)[\s:,;]+(.+)")
 
 
@@ -68,19 +69,17 @@ def read_settings(file: Path) -> Settings:
     """Return what a data.yaml or an obj.data says."""
     content: Any
     if file.suffix.lower() == ".data":
-        content = dict(line.partition("=")[::2] for _, line in read_lines(file))
+        lines = (re.sub(r"\s[#;].*", "", line).partition("=") for _, line in read_lines(file))
+        content = {key.strip(): value.strip(" \t\"'") for key, _, value in lines}
     else:
         content = read_yaml(file)
     try:
         pairs = msgspec.convert(content, dict[str, Any]).items()
-        values = {key.strip().lower(): value for key, value in pairs}
-        values = {key: v.strip() if isinstance(v, str) else v for key, v in values.items()}
-        values = {key: v for key, v in values.items() if v not in ("", "~", "null", "None")}
+        values = {key.lower(): value for key, value in pairs if value not in _NO_VALUE}
         fields = msgspec.convert(values, _Fields, strict=False)
         splits: dict[str, list[str]] = {}
         for key, value in values.items():
-            # Darknet's "eval" names a metric.
-            if (split := split_of(key)) and key != "eval":
+            if split := split_of(key):
                 paths = [value] if isinstance(value, str) else msgspec.convert(value, list[str])
                 splits.setdefault(split, []).extend(paths)
     except msgspec.ValidationError as error:
