@@ -41,7 +41,7 @@ def test_a_failed_import_changes_nothing_and_a_correction_stays(tmp_path):
         opened.merge(folder)
         opened.relabel(opened.examples("cup")[0].id, "x")
         before = opened.examples(), opened.contents()
-        for fault, cause in [("5 .5 .5 .1 .1", "class 5"), (ROWS * 25_000, "1 to 50,000")]:
+        for fault, cause in [("5 .5 .5 .1 .1", "class 5"), (ROWS * 25_001, "over 50,000")]:
             write(folder, {"labels/val/b.txt": fault})
             with pytest.raises(SourceError, match=cause):
                 opened.merge(folder, split="all")

@@ -57,8 +57,8 @@ WITH_SPLITS = {
     },
     "YOLO of Ultralytics": IMAGES_FIRST
     | {
-        "cups.yaml": "path: ../datasets/cups\ntrain: images/train\nval: [images/val]\ntest: # None\n"
-        "names:\n  0: cup\n  1: bowl\n"
+        "cups.yaml": "path: ../datasets/cups\ntrain: images/train\nval: [images/val]\n"
+        "test: # None\nnames:\n  0: cup\n  1: bowl\n"
     },
     "YOLO from Windows": IMAGES_FIRST
     | {"Data.YML": "\ufeffTrain: C:\\Sets\\Images\\Train\r\nVal: images\\val\\\r\n" + YAML},
@@ -129,7 +129,8 @@ WITHOUT_SPLITS = {
             "polygons": "0 .1 .1 .3 .2 .2 .5\n1 .5 .25 1 .25 1.02 .75 .5 .75 3",
             "tracks": ROWS.replace("\n", " 12\n"),
             "Windows' marks": "\ufeff\r\n" + ROWS.replace("\n", " \r\n\r\n"),
-            "titles and commas": "class,x,y,w,h\n" + ROWS.replace(" ", ","),
+            "titles and commas": "My labels\nclass,x_center,y_center,width,height\n"
+            + ROWS.replace(" ", ","),
             "decimal commas": ROWS.replace(" ", ";").replace(".", ","),
             "NumPy's numbers": "0.0e+00\t2e-1\t0.3\t0.2\t0.4\n1.0, 0.75, 0.5, 0.5, 0.5",
         }.items()
@@ -176,6 +177,7 @@ REFUSED = [
     ("Line 3 .*needs 5", ONE_YOLO | {"labels/a.txt": f"{ROWS}1 .5 .5"}),
     ("not fractions", ONE_YOLO | {"labels/a.txt": "0 16 12 16 16"}),
     ("not fractions", ONE_YOLO | {"labels/a.txt": f"{ROWS}0 nan .5 .1 .1"}),
+    ("not a row of numbers", ONE_YOLO | {"labels/a.txt": f"class x1 y1 x2 y2\n{ROWS}"}),
     ("kpt_shape", ONE_YOLO | {"labels/a.txt": "0 .5 .5 .2 .2 .4 .4 2"}),
 ]
 
@@ -195,7 +197,8 @@ def test_held_out_boxes_are_scored_and_not_imported(layout, wrapper, tmp_path, m
     dataset = load_dataset(tmp_path / "set")
     assert boxes_of(dataset.pool) == {"a": [CUP, BOWL]}
     assert boxes_of(dataset.test) == {"b": [CUP, BOWL]}
-    assert answers(tmp_path / "set", memory, notes := Notes()) == [CUP, BOWL]
+    notes = Notes()
+    assert answers(tmp_path / "set", memory, notes) == [CUP, BOWL]
     assert "Give --split all" in notes.messages[-1]
     assert answers(tmp_path / "set", memory, split="all") == [CUP, BOWL] * 2
 
@@ -203,7 +206,8 @@ def test_held_out_boxes_are_scored_and_not_imported(layout, wrapper, tmp_path, m
 @pytest.mark.parametrize("layout", WITHOUT_SPLITS)
 def test_other_forms_give_the_same_boxes(layout, tmp_path, memory):
     folder = write(tmp_path / "set", WITHOUT_SPLITS[layout])
-    assert answers(folder, memory, notes := Notes()) == [CUP, BOWL]
+    notes = Notes()
+    assert answers(folder, memory, notes) == [CUP, BOWL]
     assert notes.messages == []
 
 
@@ -281,7 +285,8 @@ def test_what_is_passed_over_is_noted(tmp_path, memory):
     files = {"images/b.jpg": PICTURE, "labels/c.txt": ROWS, "images/d.jpg": b"cut off"}
     flat = {"labels/d.txt": ROWS, "labels/a.txt": f"{ROWS}0 .5 .5 0 .1"}
     folder = write(tmp_path / "set", ONE_YOLO | files | flat)
-    assert answers(folder, memory, notes := Notes()) == [CUP, BOWL]
+    notes = Notes()
+    assert answers(folder, memory, notes) == [CUP, BOWL]
     for cause, note in zip(("b.jpg", "c.txt", "d.jpg", "no pixel"), notes.messages, strict=True):
         assert cause in note
 
@@ -355,7 +360,8 @@ def test_label_studio_and_yolo_label_the_upright_photo(tmp_path):
 
 def test_a_rotation_that_sizes_cannot_show_is_noted(tmp_path, memory):
     files = {"a.png": phone_photo(CUP[1], 3)[0], "x.json": coco("a.png")}
-    assert answers(write(tmp_path / "set", files), memory, notes := Notes()) == [CUP, BOWL]
+    notes = Notes()
+    assert answers(write(tmp_path / "set", files), memory, notes) == [CUP, BOWL]
     assert "rotated by EXIF" in notes.messages[0]
 
 

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
+from robot_tral.datasets.reading import Reading
 from robot_tral.datasets.records import DatasetError, Item, Label, Splits
 from robot_tral.datasets.splits import UNSPLIT, one_for_each_split, split_by_folder, split_of
 from robot_tral.datasets.tree import Tree
-from robot_tral.progress import Progress
 from robot_tral.sources.pictures import is_picture, list_pictures
 from robot_tral.tasks.names import tidy
 
@@ -17,29 +17,29 @@ _NOT_A_CLASS = re.compile(r"((jpeg|png)?images?|imgs?|rgb|data|leftimg8bit)_?\d*
 _UNLABELLED = ("no_label", "unlabeled", "unlabelled")  # Where CVAT and Roboflow put the rest.
 
 
-def class_folder_splits(folder: Path, tree: Tree, progress: Progress) -> Splits:
+def class_folder_splits(folder: Path, reading: Reading) -> Splits:
     """Return the splits of SPLIT/CLASS/, CLASS/SPLIT/ or CLASS/ folders below `folder`."""
-    pictures = tree.pictures(folder)
+    tree = reading.tree
     children = [child for child in tree.folders(folder) if tree.pictures(child)]
     named = [child for child in children if split_of(child.name)]
     # A "train" that holds only pictures, beside other classes, is the vehicle.
     splits = [child for child in named if not _is_flat(child, tree)]
     if splits:
         for other in (child for child in children if child not in splits):
-            progress.note(f"Skipped: {other}, since it is no split with class folders.")
+            reading.progress.note(f"Skipped: {other}, since it is no split with class folders.")
         paths = one_for_each_split((split_of(child.name), child) for child in splits)
-        return {split: partial(_read, path, tree, progress) for split, path in paths.items()}
+        return {split: partial(_read, path, reading) for split, path in paths.items()}
     if named == children:
-        raise _unlabelled(folder, "have no labels" if pictures else "are missing")
+        raise _unlabelled(folder, "have no labels" if tree.pictures(folder) else "are missing")
 
     if len(children) == 1 and not any(map(is_picture, tree.files(children[0]))):
-        return _splits_below(children[0], tree, progress)
-    return split_by_folder(_read(folder, tree, progress), folder)
+        return _splits_below(children[0], reading)
+    return split_by_folder(_read(folder, reading), folder)
 
 
-def _splits_below(only: Path, tree: Tree, progress: Progress) -> Splits:
+def _splits_below(only: Path, reading: Reading) -> Splits:
     """Return the splits in a folder's only subfolder, such as an unpacked archive's."""
-    splits = class_folder_splits(only, tree, progress)
+    splits = class_folder_splits(only, reading)
     if UNSPLIT in splits:
         raise DatasetError(
             f"{only} could be one class, or a folder of classes. "
@@ -48,12 +48,12 @@ def _splits_below(only: Path, tree: Tree, progress: Progress) -> Splits:
     return splits
 
 
-def _read(folder: Path, tree: Tree, progress: Progress) -> list[Item]:
+def _read(folder: Path, reading: Reading) -> list[Item]:
     """Return each picture below a subfolder of `folder`, labelled with that subfolder's name."""
-    for child in tree.folders(folder):
-        if _NOT_A_CLASS.fullmatch(child.name) and tree.pictures(child):
+    for child in reading.tree.folders(folder):
+        if _NOT_A_CLASS.fullmatch(child.name) and reading.tree.pictures(child):
             raise _unlabelled(child, "have no labels")
-    pictures = list_pictures(folder, progress)
+    pictures = list_pictures(folder, reading.progress)
     names = {path: path.parts[len(folder.parts)] for path in pictures if path.parent != folder}
     items = [
         Item(str(path), path, (Label(tidy(unquote(name))),))
@@ -61,7 +61,9 @@ def _read(folder: Path, tree: Tree, progress: Progress) -> list[Item]:
         if name.lower() not in _UNLABELLED
     ]
     if loose := len(pictures) - len(items):
-        progress.note(f"Skipped: {loose:,} of the pictures, since no class folder holds them.")
+        reading.progress.note(
+            f"Skipped: {loose:,} of the pictures, since no class folder holds them."
+        )
     return items
 
 

@@ -9,13 +9,8 @@ from typing import Any
 import msgspec
 
 from robot_tral.datasets.formats import COCO, format_of
-from robot_tral.datasets.geometry import (
-    check_box_count,
-    enclosing,
-    read_headers,
-    rescaled,
-    turned_upright,
-)
+from robot_tral.datasets.geometry import enclosing, rescaled, turned_upright
+from robot_tral.datasets.reading import Reading
 from robot_tral.datasets.records import Corners, DatasetError, Item, Label
 from robot_tral.datasets.splits import split_of
 from robot_tral.datasets.text import read_json
@@ -82,25 +77,25 @@ def top_folder(file: Path) -> Path:
     return file.parent.parent if file.parent.name.lower() in _LABEL_FOLDERS else file.parent
 
 
-def read_coco(file: Path, tree: Tree, progress: Progress) -> list[Item]:
+def read_coco(file: Path, reading: Reading) -> list[Item]:
     """Return each picture that `file` lists, once, with its boxes."""
     try:
         coco = msgspec.convert(read_json(file), _Coco, strict=False)
     except msgspec.ValidationError as error:
         raise _faulty(file, str(error)) from error
-    check_box_count(len(coco.annotations), file)
+    reading.check_box_count(len(coco.annotations), file)
     if len(coco.images) > MAX_FILES:
         raise _faulty(file, f"it lists over {MAX_FILES:,} pictures")
     boxes = _boxes_by_image(file, coco)
     listed = [image.file_name for image in coco.images]
-    pictures = tree.locate_pictures(file, listed, _picture_folders(file, tree))
-    headers = dict(read_headers(pictures, progress))
+    pictures = reading.tree.locate_pictures(file, listed, _picture_folders(file, reading.tree))
+    headers = dict(reading.headers(pictures))
     pairs = zip(coco.images, pictures, strict=True)
     readable = [(image, picture) for image, picture in pairs if picture in headers]
 
     is_label_studio = isinstance(coco.info, dict) and coco.info.get("contributor") == "Label Studio"
     ignores_exif = not is_label_studio and _ignores_exif(
-        file, [(image.size, headers[picture]) for image, picture in readable], progress
+        file, [(image.size, headers[picture]) for image, picture in readable], reading.progress
     )
     labels: dict[Path, list[Label]] = {}
     for image, picture in readable:

@@ -1,30 +1,9 @@
 """Move labelled boxes into pixels of the upright picture."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from robot_tral.datasets.records import Corners, DatasetError
-from robot_tral.errors import SourceError
-from robot_tral.imaging import Header, read_header
-from robot_tral.progress import Progress
-
-MAX_BOXES = 2_000_000  # In one split. COCO 2017's training split has 860,000.
-
-
-def read_headers(pictures: Sequence[Path], progress: Progress) -> Iterator[tuple[Path, Header]]:
-    """Yield each picture with its size and orientation, and note any that cannot be read."""
-    for done, picture in enumerate(pictures, 1):
-        try:
-            yield picture, read_header(picture)
-        except SourceError as error:
-            progress.note(f"Skipped: {error}")
-        if len(pictures) > 1000:  # Fewer take no time worth showing.
-            progress.step("Reading labels", done, len(pictures))
-
-
-def check_box_count(count: int, file: Path) -> None:
-    if count > MAX_BOXES:
-        raise DatasetError(f"{file} brings a split over {MAX_BOXES:,} boxes. Give a smaller one.")
+from robot_tral.datasets.records import Corners
+from robot_tral.imaging import Header
 
 
 def enclosing(polygon: Sequence[float]) -> Corners:

@@ -15,6 +15,7 @@ from robot_tral.datasets.formats import (
     format_of,
     refusal,
 )
+from robot_tral.datasets.reading import MAX_BOXES, Reading
 from robot_tral.datasets.records import DatasetError, Layout, Splits
 from robot_tral.datasets.splits import (
     in_order,
@@ -23,7 +24,7 @@ from robot_tral.datasets.splits import (
     split_in,
     split_of,
 )
-from robot_tral.datasets.tree import Tree, loose
+from robot_tral.datasets.tree import loose
 from robot_tral.datasets.yolo import yolo_splits
 from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
@@ -37,7 +38,7 @@ def is_label_file(path: Path) -> bool:
     return path.suffix.lower() in LABEL_SUFFIXES or is_cifar(path)
 
 
-def open_dataset(given: PathLike, progress: Progress) -> Layout:
+def open_dataset(given: PathLike, progress: Progress, most_boxes: int = MAX_BOXES) -> Layout:
     """Return the format and splits of a data set. Raises `DatasetError` if they are not certain."""
     path = Path(given).expanduser().absolute()
     if not path.is_dir() and not path.is_file():
@@ -45,15 +46,15 @@ def open_dataset(given: PathLike, progress: Progress) -> Layout:
     if is_cifar(path):
         train, test = read_cifar(path)
         return Layout("CIFAR-10", path, {"train": train.copy, "test": test.copy})
-    tree = Tree(progress)
-    format, splits = (_open_folder if path.is_dir() else _open_file)(path, tree, progress)
+    reading = Reading(progress, most_boxes)
+    format, splits = (_open_folder if path.is_dir() else _open_file)(path, reading)
     return Layout(format, path if path.is_dir() else top_folder(path), in_order(splits))
 
 
-def _open_file(file: Path, tree: Tree, progress: Progress) -> tuple[str, Splits]:
+def _open_file(file: Path, reading: Reading) -> tuple[str, Splits]:
     format, suffix = format_of(file), file.suffix.lower()
     if suffix in (".yaml", ".yml", ".data"):
-        return "YOLO", yolo_splits(file.parent, file, tree, progress)
+        return "YOLO", yolo_splits(file.parent, file, reading)
     if suffix == ".txt" and format in (None, TEXT_BOXES):
         raise DatasetError(f"{file} is at most a part of a data set. {_CHOICES}")
     if format not in (None, COCO):
@@ -62,22 +63,24 @@ def _open_file(file: Path, tree: Tree, progress: Progress) -> tuple[str, Splits]
         raise DatasetError(f"{file} is a ZIP archive. Unpack it, and give its folder.")
     if suffix != ".json":
         raise DatasetError(f"{file} is not a data set. {_CHOICES}")
-    return COCO, _one_coco_file(file, tree, progress)
+    return COCO, _one_coco_file(file, reading)
 
 
-def _open_folder(folder: Path, tree: Tree, progress: Progress) -> tuple[str, Splits]:
-    if splits := _coco_splits(folder, tree, progress):
+def _open_folder(folder: Path, reading: Reading) -> tuple[str, Splits]:
+    if splits := _coco_splits(folder, reading):
         return COCO, splits
-    files = tree.walk(folder)
+    files = reading.tree.walk(folder)
     if _has_text_labels(files):
-        return "YOLO", yolo_splits(folder, None, tree, progress)
+        return "YOLO", yolo_splits(folder, None, reading)
     for file in files:
         format = format_of(file)
-        if format == COCO and len(inner := tree.folders(folder)) == 1:  # An unpacked archive.
-            return _open_folder(inner[0], tree, progress)
+        if (
+            format == COCO and len(inner := reading.tree.folders(folder)) == 1
+        ):  # An unpacked archive.
+            return _open_folder(inner[0], reading)
         if format and format not in (TEXT_BOXES, YOLO_SETTINGS):
             raise refusal(file, format)
-    return "class folders", class_folder_splits(folder, tree, progress)
+    return "class folders", class_folder_splits(folder, reading)
 
 
 def _has_text_labels(files: list[Path]) -> bool:
@@ -93,23 +96,23 @@ def _has_text_labels(files: list[Path]) -> bool:
     return False
 
 
-def _coco_splits(folder: Path, tree: Tree, progress: Progress) -> Splits:
+def _coco_splits(folder: Path, reading: Reading) -> Splits:
     """Return the splits of the COCO files in `folder` or in its split folders, if there are any."""
-    own = coco_files(folder, tree)
+    own = coco_files(folder, reading.tree)
     named = [(split_of(file.stem), file) for file in own if split_of(file.stem)]
     files = one_for_each_split(named or ((split_in(file.stem), file) for file in own))
-    children = (child for child in tree.folders(folder) if split_of(child.name))
-    below = ((split_of(child.name), _only(coco_files(child, tree))) for child in children)
+    children = (child for child in reading.tree.folders(folder) if split_of(child.name))
+    below = ((split_of(child.name), _only(coco_files(child, reading.tree))) for child in children)
     files = one_for_each_split((split, file) for split, file in below if file) | files
     if not files:
-        return _one_coco_file(file, tree, progress) if (file := _only(own)) else {}
+        return _one_coco_file(file, reading) if (file := _only(own)) else {}
     for other in (file for file in own if file not in files.values()):
-        progress.note(f"Skipped: {other}, since it is no train, val or test split.")
-    return {split: partial(read_coco, file, tree, progress) for split, file in files.items()}
+        reading.progress.note(f"Skipped: {other}, since it is no train, val or test split.")
+    return {split: partial(read_coco, file, reading) for split, file in files.items()}
 
 
-def _one_coco_file(file: Path, tree: Tree, progress: Progress) -> Splits:
-    return split_by_folder(read_coco(file, tree, progress), top_folder(file))
+def _one_coco_file(file: Path, reading: Reading) -> Splits:
+    return split_by_folder(read_coco(file, reading), top_folder(file))
 
 
 def _only(files: list[Path]) -> Path | None:

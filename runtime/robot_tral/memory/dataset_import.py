@@ -34,7 +34,7 @@ def import_dataset(
 
     Every label is read and checked before anything is stored.
     """
-    layout = open_dataset(path, progress)
+    layout = open_dataset(path, progress, MAX_EXAMPLES)
     splits = _chosen_splits(layout, split)
     items = [item for name in splits for item in layout.splits[name]() if item.labels]
     labels = [label for item in items for label in item.labels]

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from robot_tral.datasets.formats import TEXT_BOXES, format_of
-from robot_tral.datasets.geometry import check_box_count, read_headers, rescaled
+from robot_tral.datasets.geometry import rescaled
+from robot_tral.datasets.reading import Reading
 from robot_tral.datasets.records import DatasetError, Item, Label, Splits
 from robot_tral.datasets.splits import UNSPLIT, group_by_split, in_order, split_in, split_of
 from robot_tral.datasets.text import read_lines
-from robot_tral.datasets.tree import Tree, loose
+from robot_tral.datasets.tree import loose
 from robot_tral.datasets.yolo.rows import read_rows
 from robot_tral.datasets.yolo.settings import (
     Settings,
@@ -18,22 +19,21 @@ from robot_tral.datasets.yolo.settings import (
     read_names,
     read_settings,
 )
-from robot_tral.progress import Progress
 from robot_tral.sources.pictures import is_picture
 
 _PICTURE_FOLDERS = ("images", "jpegimages")
 
 
-def yolo_splits(folder: Path, file: Path | None, tree: Tree, progress: Progress) -> Splits:
+def yolo_splits(folder: Path, file: Path | None, reading: Reading) -> Splits:
     """Return the splits of the data set in `folder`. `file` has its settings, if that is known."""
-    return _YoloSet(folder, file, tree, progress).splits()
+    return _YoloSet(folder, file, reading).splits()
 
 
 class _YoloSet:
-    def __init__(self, folder: Path, file: Path | None, tree: Tree, progress: Progress) -> None:
+    def __init__(self, folder: Path, file: Path | None, reading: Reading) -> None:
         self._folder = folder
-        self._tree = tree
-        self._progress = progress
+        self._reading = reading
+        self._tree = tree = reading.tree
         self._files = files = tree.walk(folder)
         self._file = file or find_settings(files)
         self._settings = read_settings(self._file) if self._file else Settings()
@@ -98,7 +98,7 @@ class _YoloSet:
             if split == "train" or any(found) or len(listed) == 1:
                 raise DatasetError(f"{cause}. Correct the path, or put the pictures there.")
             # Roboflow lists all three splits, even where it exports fewer.
-            self._progress.note(f"Skipped: {cause}.")
+            self._reading.progress.note(f"Skipped: {cause}.")
         return groups
 
     def _list_files(self) -> dict[str, list[str]]:
@@ -128,11 +128,12 @@ class _YoloSet:
         self._note_unpaired(files)
         items = []
         count = 0
-        for picture, header in read_headers(pictures, self._progress):
+        for picture, header in self._reading.headers(pictures):
             rows = []
             if file := files[picture]:
                 rows = read_rows(file, self._names, self._settings.has_key_points)
-                check_box_count(count := count + len(rows), file)
+                count += len(rows)
+                self._reading.check_box_count(count, self._folder)
             labels = (Label(name, rescaled(box, (1, 1), header.upright_size)) for name, box in rows)
             items.append(Item(str(picture), picture, tuple(labels)))
         return items
@@ -173,7 +174,7 @@ class _YoloSet:
             self._note("Skipped: {} of the label files, such as {}, have no picture.", orphans)
 
     def _note(self, template: str, paths: list[Path]) -> None:
-        self._progress.note(template.format(f"{len(paths):,}", paths[0]))
+        self._reading.progress.note(template.format(f"{len(paths):,}", paths[0]))
 
 
 def _listed_paths(file: Path) -> list[str]:

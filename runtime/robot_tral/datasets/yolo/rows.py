@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import dropwhile
 from pathlib import Path
 
 from robot_tral.datasets.geometry import enclosing
@@ -9,17 +10,17 @@ from robot_tral.datasets.records import Corners, DatasetError
 from robot_tral.datasets.text import read_lines
 
 _SEPARATOR = re.compile(r",?[\s;][\s;]*")
+_COLUMNS = re.compile(
+    r"\S+ (?:\w*_|c)?x(?:_?c\w*)? (?:\w*_|c)?y(?:_?c\w*)? w\w* h\w*", re.IGNORECASE
+)
 
 
 def read_rows(
     file: Path, names: Mapping[int, str], has_key_points: bool
 ) -> list[tuple[str, Corners]]:
     """Return each object's name and box, in fractions of the picture's width and height."""
-    lines = read_lines(file)
-    if lines and not re.search(r"(?<![a-zA-Z])\d", lines[0][1]):  # A row of column titles.
-        del lines[0]
     objects = []
-    for line_number, line in lines:
+    for line_number, line in dropwhile(lambda each: _is_title(each[1]), read_lines(file)):
         try:
             number, *values = _numbers(line)
             if not number.is_integer() or not names.get(int(number)):
@@ -33,12 +34,22 @@ def read_rows(
     return objects
 
 
-def _numbers(line: str) -> list[float]:
-    """Return a row's numbers. A comma is a decimal one only where something else separates them."""
+def _fields(line: str) -> list[str]:
+    """Split a row. A comma is a decimal one only where something else separates the fields."""
     fields = _SEPARATOR.split(line.replace('"', "").strip(",;"))
-    fields = fields[0].split(",") if len(fields) == 1 else fields
+    return fields[0].split(",") if len(fields) == 1 else fields
+
+
+def _is_title(line: str) -> bool:
+    """Return whether it is a few words, or the names of YOLO's own columns in their order."""
+    fields = _fields(line)
+    is_short = len(fields) < 5 and fields[0][:1].isalpha()
+    return is_short or bool(_COLUMNS.fullmatch(" ".join(fields)))
+
+
+def _numbers(line: str) -> list[float]:
     try:
-        return [float(field.replace(",", ".")) for field in fields]
+        return [float(field.replace(",", ".")) for field in _fields(line)]
     except ValueError:
         raise ValueError(f'"{line[:60]}" is not a row of numbers') from None
 
