@@ -8,7 +8,7 @@ from robot_tral.datasets.records import DatasetError
 COCO = "COCO"
 YOLO_SETTINGS = "YOLO settings"
 TEXT_BOXES = "boxes in text files"
-_HEAD_BYTES = 1_000_000  # A COCO file may begin with its categories, and LVIS's take 400 kB.
+_HEAD_BYTES = 1_000_000  # By judgement, ample for a COCO file that begins with its categories.
 _UNKNOWN = "boxes of an unknown tool"
 _BOX_KEYS = rb'(?i)"(?:b?box(?:es)?|bounding_?box|polygon)"\s*:\s*[\[{]|"[xy]_?min"\s*:'
 # For each suffix, the formats that use it. The first whose pattern is found counts.

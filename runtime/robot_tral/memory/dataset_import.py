@@ -38,11 +38,13 @@ def import_dataset(
     splits = _chosen_splits(layout, split)
     items = [item for name in splits for item in layout.splits[name]() if item.labels]
     labels = [label for item in items for label in item.labels]
-    if not 0 < len(labels) <= MAX_EXAMPLES:
+    if not labels:
         raise DatasetError(
-            f"{path} has {len(labels):,} labelled photos or boxes to import. "
-            f"Give 1 to {MAX_EXAMPLES:,}."
+            f"No picture to import from {path} has a label. "
+            "Check that its labels are filled in, and that they name its pictures."
         )
+    if len(labels) > MAX_EXAMPLES:
+        raise DatasetError(f"{path} has over {MAX_EXAMPLES:,} photos or boxes. Give a part of it.")
     names = {name: _class_name(name) for name in dict.fromkeys(label.name for label in labels)}
     run = _run(store, task or layout.folder.resolve().name, checked_names(names.values()))
     spellings = {spelling_key(name): name for name in run.task.objects}

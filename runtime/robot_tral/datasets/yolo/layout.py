@@ -123,7 +123,7 @@ class _YoloSet:
         folders = {each: self._label_folders(each) for each in {p.parent for p in pictures}}
         files = {p: self._label_file(p, folders[p.parent]) for p in pictures}
         if not any(files.values()):
-            self._note("{} pictures, such as {}, have no label file of the same name.", pictures)
+            self._note("Skipped: {} of the pictures, such as {}, have no label file.", pictures)
             return []
         self._note_unpaired(files)
         items = []
