@@ -65,6 +65,8 @@ def compare(bundle, model, pictures):
     full, cosines, peaks = onnxruntime.InferenceSession(widened(graph)), [], []
     for picture in pictures:
         inputs = {"pixels": to_pixels([picture], bundle.pixels(model))}
+        if model == "segmenter":
+            inputs["boxes"] = bundle.arrays(model, "reference")["boxes"]
         with np.errstate(all="ignore"):  # A sigmoid saturates through an infinite exponential.
             values = half.run(None, inputs, intermediate=True)
         halves = (v for v in values.values() if v is not None and v.dtype == np.float16)
@@ -78,7 +80,7 @@ def main(folder, count=20):
     paths, bundle = list_pictures(Path(folder), Progress()), Bundle(models_folder())
     chosen = np.random.default_rng(0).choice(len(paths), int(count), replace=False)
     pictures = [read_picture(paths[row]) for row in chosen]
-    for model in ("clip", "resnet", "detector"):
+    for model in ("clip", "resnet", "detector", "segmenter"):
         cosine, peak = compare(bundle, model, pictures)
         print(f"{model}: least cosine {cosine:.5f}, largest value {peak:.0f}", flush=True)
 

@@ -2,12 +2,14 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from robot_tral.arrays import Array
 from robot_tral.errors import SourceError
@@ -25,6 +27,31 @@ _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
 pillow_heif.register_heif_opener(thumbnails=False)
 
 
+class Header(NamedTuple):
+    """How a picture's pixels are stored."""
+
+    size: tuple[int, int]
+    orientation: int
+    """EXIF's code from 1 to 8, where 1 is upright."""
+
+    @property
+    def is_sideways(self) -> bool:
+        return self.orientation > 4
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return self.size[::-1] if self.is_sideways else self.size
+
+
+def read_header(file: Path) -> Header:
+    """Return a picture's size and orientation, without decoding it."""
+    with _opened(file, str(file)) as picture:
+        # PNG's own method would decode the pixels, and a TIFF's size is upright already.
+        exif = {} if picture.format == "TIFF" else Image.Image.getexif(picture)
+        orientation = exif.get(ExifTags.Base.Orientation, 1)
+        return Header(picture.size, orientation if orientation in range(1, 9) else 1)
+
+
 def read_picture(file: Path | bytes, name: str = "A stored picture") -> Image.Image:
     return read_reduced(file, None, name)[0]
 
@@ -33,17 +60,25 @@ def read_reduced(
     file: Path | bytes, least_side: int | None, name: str = "A stored picture"
 ) -> tuple[Image.Image, tuple[int, int]]:
     """Return the picture and its full (width, height). A JPEG may shrink toward `least_side`."""
-    name = str(file) if isinstance(file, Path) else name
+    with _opened(file, str(file) if isinstance(file, Path) else name) as picture:
+        size = picture.size
+        if least_side:
+            picture.draft("RGB", (least_side, least_side))
+        upright = _upright_rgb(picture)
+        return upright, size if upright.size == picture.size else size[::-1]
+
+
+@contextmanager
+def _opened(file: Path | bytes, name: str) -> Iterator[Image.Image]:
+    """Yield the undecoded picture, and raise any fault in reading it as `SourceError`."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
             opened = file if isinstance(file, Path) else io.BytesIO(file)
             with Image.open(opened, formats=_FORMATS) as picture:
-                check_size(size := picture.size, name)
-                if least_side:
-                    picture.draft("RGB", (least_side, least_side))
-                upright = _upright_rgb(picture)
-                return upright, size if upright.size == picture.size else size[::-1]
+                check_size(picture.size, name)
+                yield picture
+                return
     except UnidentifiedImageError:
         cause = "it is not in a known picture format"
     except MemoryError:

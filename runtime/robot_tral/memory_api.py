@@ -8,12 +8,13 @@ from pathlib import Path
 from PIL import Image
 
 from robot_tral.choices import choose
+from robot_tral.datasets import is_label_file
 from robot_tral.errors import StorageError, TaskError
 from robot_tral.folders import PathLike, memory_folder
 from robot_tral.mapping.asking import where
 from robot_tral.mapping.entry import Remembered
 from robot_tral.mapping.store import ObjectMap
-from robot_tral.memory import datasets, edits, lesson, sheets
+from robot_tral.memory import dataset_import, datasets, edits, lesson, sheets
 from robot_tral.memory.cache import Cache
 from robot_tral.memory.merging import Imported
 from robot_tral.memory.store import FILE_NAME, Store
@@ -30,7 +31,7 @@ from robot_tral.tasks.names import (
     task_key,
 )
 
-_FORMATS = {name: name for name in ("lesson", "folders", "coco", "csv")}
+_FORMATS = {name: name for name in ("lesson", "folders", "coco", "yolo", "csv")}
 _MIN_ID_LENGTH = 4  # Hex digits that must be typed. By judgement, a typo then seldom hits an id.
 
 
@@ -154,10 +155,8 @@ class Memory:
             raise TaskError(
                 "Nothing was named. Give a class, an example's id, --task, --run or --map."
             )
-        is_class = what is not None and _class_named(
-            what, self._names(kind) if self._exists() else []
-        )
-        if what and not is_class and kind in (None, "object") and self._forget_mapped(what):
+        whole = _class_named(what, self._names(kind)) if what and self._exists() else None
+        if what and not whole and kind in (None, "object") and self._forget_mapped(what):
             return []  # It was found by its name alone.
         tasks = {task_key(each.task.text) for each in self._runs(task, run)}
 
@@ -170,14 +169,8 @@ class Memory:
 
         forgotten = edits.forget(self._store, select)
         tasks -= {task_key(each.text) for each in self._store.tasks()}
-        names = [is_class[1]] if is_class else [e.name for e in forgotten if e.name and not what]
-        keys = set(map(spelling_key, names))
-        self._map.forget(
-            lambda entry: (
-                task_key(entry.task) in tasks
-                or not keys.isdisjoint(map(spelling_key, (entry.name, *entry.words)))
-            )
-        )
+        names = [whole[1]] if whole else [e.name for e in forgotten if e.name and not what]
+        self._map.forget(names, tasks)
         return forgotten
 
     def forget_map(self) -> None:
@@ -185,7 +178,7 @@ class Memory:
         self._map.clear()
 
     def export(self, path: PathLike, format: str | None = None, *, task: str | None = None) -> int:
-        """Write a lesson file, folders, coco or csv. Returns how many examples or lines it has."""
+        """Write a lesson, folders, coco, yolo or csv. Returns how many examples or lines it has."""
         target = Path(path).expanduser().absolute()
         implied = "csv" if target.suffix.lower() == ".csv" else "lesson"
         format = choose("format", format or implied, _FORMATS)
@@ -203,17 +196,23 @@ class Memory:
         examples = [example for example in store.examples() if example.run in run_ids]
         if format == "lesson":
             return lesson.write_lesson(store, target, examples, runs)
-        write = datasets.write_coco if format == "coco" else datasets.write_class_folders
-        return write(store, target, examples)
+        return datasets.WRITERS[format](store, target, examples)
 
-    def merge(self, path: PathLike, *, task: str | None = None) -> Imported:
-        """Import a lesson file, or class folders as `task`, which defaults to the folder's name."""
+    def merge(
+        self, path: PathLike, *, task: str | None = None, split: str | None = None
+    ) -> Imported:
+        """Import a lesson file, or a data set as `task`, which defaults to its folder's name.
+
+        `split` is "train", "val", "test" or "all". By default, held-out splits are left out.
+        """
         source = Path(path).expanduser()
         if not source.exists():
-            raise StorageError(f"{source} does not exist. Give a lesson file or class folders.")
+            raise StorageError(f"{source} does not exist. Give a lesson file or a data set.")
         self._opened = self._opened or Store(self.folder)
-        if source.is_dir():
-            return datasets.import_class_folders(self._store, source, task, self._progress)
+        if source.is_dir() or (is_label_file(source) and not lesson.is_lesson(source)):
+            return dataset_import.import_dataset(self._store, source, task, split, self._progress)
+        if split is not None:
+            raise TaskError("A lesson file has no splits. Leave out --split.")
         return lesson.import_lesson(self._store, source, self._progress)
 
     def close(self) -> None:
@@ -229,7 +228,8 @@ class Memory:
     def _forget_mapped(self, what: str) -> bool:
         """Remove the map's objects that have this very name, and return whether there were any."""
         names = matching_names(what, (each.name for each in self.where(include_unsure=True)))
-        self._map.forget(lambda entry: entry.name in names)
+        if names:
+            self._map.forget(names)
         return bool(names)
 
     def _exists(self) -> bool:

@@ -42,7 +42,7 @@ class Run:
     id: str
     task: Task
     started_at: float
-    """In Unix seconds, or 0 for an import of class folders."""
+    """In Unix seconds, or 0 for an imported data set."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The object map's file. It lies beside the answers, and shares nothing with them."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from robot_tral.errors import StorageError
 from robot_tral.mapping.entry import Entry, Remembered
 from robot_tral.memory.database import DamagedError, Database, DiskFullError
 from robot_tral.records import Kind
+from robot_tral.tasks.names import spelling_key, task_key
 
 FILE_NAME = "map.sqlite"
 MAX_OBJECTS = 2000  # By judgement, far more than a home has of a few tasks' objects.
@@ -101,15 +102,21 @@ class ObjectMap:
                 if renamed != entry:
                     change.put(number, renamed)
 
-    def forget(self, is_forgotten: Callable[[Entry], bool]) -> None:
-        """Remove these objects. If the file cannot be edited, it is deleted instead."""
+    def forget(self, names: Iterable[str], task_keys: Collection[str] = ()) -> None:
+        """Remove the objects with these names, words or tasks.
+
+        If the file cannot be edited, it is deleted instead.
+        """
+        keys = set(map(spelling_key, names))
         self.sheet.unlink(missing_ok=True)
         if not self._path.exists():
             return
         try:
             with self.changing() as change:
-                for number in [n for n, entry in change.entries.items() if is_forgotten(entry)]:
-                    change.remove(number)
+                for number, entry in list(change.entries.items()):
+                    own = map(spelling_key, (entry.name, *entry.words))
+                    if task_key(entry.task) in task_keys or not keys.isdisjoint(own):
+                        change.remove(number)
         except (DamagedError, DiskFullError):
             self.clear()
 

@@ -12,7 +12,7 @@ TASKS = f"""SELECT text, objects, whole_frame FROM tasks
 LATEST_MODE = """(SELECT answers.whole_frame FROM answers JOIN runs ON runs.id = run
     WHERE task = key AND started_at
     ORDER BY imported, imported * answered_at DESC, answers.number DESC LIMIT 1)"""
-"""The mode of a task's latest answer, or NULL. Class folders, which start at 0, are ignored."""
+"""The mode of a task's latest answer, or NULL. Data sets, which start at 0, are ignored."""
 _ADDITIONS = "SELECT run, name FROM answers WHERE joined_task"
 _LOG = """SELECT number, run, id AS example, kind, '' AS question, guess,
         CASE verdict
