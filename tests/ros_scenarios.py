@@ -262,7 +262,7 @@ def fetch(rig):
     with node(
         "--task", "t", "--objects", "bowl", "--budget", "0", "--ros-args", *launch_arguments()
     ):
-        (seen,) = wait_until(lambda: rig.call(Where, "where", name="Bowls").objects)
+        (seen,) = wait_until(lambda: rig.call(Where, "where", name="Bowls", pictures=True).objects)
         assert seen.header.frame_id == "map"
         assert np.allclose(xyz(seen.position), in_map, atol=0.01)
         assert bytes(seen.picture.data[:2]) == b"\xff\xd8"

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from robot_tral.engines.bundle import file_digest, short_digest
 from support import ROOT, call, made_once, refusal, require
 
 WHEELS = (
@@ -41,7 +42,8 @@ def install_ros(folder):
 @pytest.fixture(scope="session")
 def in_ros(request, offline):
     require(all(map(shutil.which, ("cmake", "g++", "ip"))), "needs cmake, g++ and iproute2")
-    folder = made_once(request, "ros-2", install_ros)
+    files = sorted(path for own in PACKAGES for path in (ROOT / own).rglob("*.*"))
+    folder = made_once(request, f"ros-{short_digest(*map(file_digest, files))}", install_ros)
     (built,) = folder.glob("own/lib/*/site-packages")
     with_loopback = (*offline, "--mount", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", "env")
     settings = (

@@ -85,7 +85,7 @@ class Services:
 
     def _where(self, request: Any, response: Any) -> None:
         objects = self._robot.where(request.name or None, include_unsure=request.include_unsure)
-        response.objects = list(map(_remembered_object, objects))
+        response.objects = [_remembered_object(each, request.pictures) for each in objects]
 
 
 def finish(future: Any, node: Any, result: object = None) -> None:
@@ -110,12 +110,13 @@ def _found_object(found: Found, result: Result) -> Any:
     return message
 
 
-def _remembered_object(seen: Remembered) -> Any:
+def _remembered_object(seen: Remembered, with_picture: bool) -> Any:
     same = ("id", "name", "confidence", "sightings", "is_sure")
     message = RememberedObject(**{key: getattr(seen, key) for key in same})
     stamp = message.header.stamp
     stamp.sec, stamp.nanosec = divmod(round(min(max(seen.time, 0), 2**31 - 1) * 1e9), 10**9)
-    message.picture = outputs.compressed_image(seen.jpeg)
+    if with_picture:
+        message.picture = outputs.compressed_image(seen.jpeg)
     if seen.position and seen.size:
         message.has_position, message.header.frame_id = True, seen.frame_id
         message.position = outputs.xyz(Point, seen.position)

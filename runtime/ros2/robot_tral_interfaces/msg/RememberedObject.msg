@@ -11,4 +11,5 @@ bool has_position
 geometry_msgs/Point position
 geometry_msgs/Vector3 size
 
+# A small close-up. It is empty unless pictures were asked for.
 sensor_msgs/CompressedImage picture
