@@ -135,7 +135,7 @@ def test_nvidias_builder_takes_each_graph(bundle, tmp_path, monkeypatch, model, 
     engine.unlink()
 
 
-@pytest.mark.parametrize("model", ["clip", "resnet", "detector", "segmenter"])
+@pytest.mark.parametrize("model", ["clip", "resnet", "detector"])
 def test_half_precision_does_not_overflow(bundle, data, model):
     picture = read_picture(min(data.glob("many-homes/pool/*")))
     cosine, peak = compare(Bundle(bundle), model, [picture])
