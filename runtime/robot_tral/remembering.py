@@ -16,6 +16,7 @@ from robot_tral.perception.blank import is_blank
 from robot_tral.pose import Pose
 
 _QUIET_SECONDS = 5  # Between writes while nothing changes, to spare a robot's flash memory.
+_STILL = 0.02  # The metres and radians by which a standing robot's pose may jitter.
 _SURFACE_POINTS = 24  # Kept of each object, to tell later whether its place is empty.
 
 
@@ -58,7 +59,7 @@ class Recorder:
             self._last.is_quiet
             and abs(result.time - earlier.time) < _QUIET_SECONDS
             and result.search.boxes == earlier.search.boxes
-            and (result.pose is None) == (earlier.pose is None)
+            and _is_same_pose(result.pose, earlier.pose)
         )
 
     def _write(self, result: Result, *, is_new: bool) -> None:
@@ -78,6 +79,12 @@ class Recorder:
         self._recorded, self._fault = result, ""
         if self._last.needs_second_look:
             self._look_again()
+
+
+def _is_same_pose(first: Pose | None, second: Pose | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return np.allclose(first.matrix, second.matrix, atol=_STILL)
 
 
 def _view(result: Result) -> View:

@@ -177,7 +177,7 @@ class Finder:
         search = Searched(
             task=fitted.classifier.task.text,
             looked_for=[name for name in names if fitted.is_wanted(name, {})],
-            particular=list(compress(names, fitted.classifier.labeller.is_particular)),
+            particular=list(compress(names, fitted.classifier.labeller.needs_example)),
             boxes=listed,
             is_new_view=is_new_view,
         )

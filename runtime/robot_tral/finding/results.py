@@ -61,6 +61,7 @@ class Searched:
     task: str
     looked_for: Collection[str]
     particular: Collection[str]
+    """The names that surely mean one object. A word that is merely unknown may be a kind."""
     boxes: list[tuple[str, Box]]
     """All that `include_rejected` would list, each with its likeliest name."""
     is_new_view: bool

@@ -84,6 +84,13 @@ class ObjectMap:
                 for (jpeg,) in database.rows("SELECT jpeg FROM pictures WHERE id = ?", number)
             ]
 
+    def revision(self) -> int:
+        """Return a number that changes whenever the map does."""
+        try:
+            return self._path.stat().st_mtime_ns
+        except FileNotFoundError:
+            return 0
+
     @contextmanager
     def changing(self) -> Iterator[MapChange]:
         with self._opened() as database, database.transaction() as connection:

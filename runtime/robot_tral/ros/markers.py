@@ -11,6 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from robot_tral.errors import StorageError
 from robot_tral.mapping.entry import Remembered
+from robot_tral.mapping.store import ObjectMap
 from robot_tral.robot import Robot
 from robot_tral.ros.outputs import xyz
 
@@ -22,18 +23,15 @@ def publish_map(node: Any, robot: Robot) -> None:
     """Keep `~/map` up to date, whichever process changes the map."""
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     publisher = node.create_publisher(MarkerArray, "~/map", latched)
-    shown = None
+    object_map, shown = ObjectMap(robot.memory), None
 
     def check() -> None:
         nonlocal shown
-        if publisher.get_subscription_count():
+        if publisher.get_subscription_count() and shown != (revision := object_map.revision()):
             with suppress(StorageError):  # Recording reports that.
-                objects = sorted(robot.where(), key=lambda each: each.id)
-                if shown != (now := [(each.id, each.name, each.position) for each in objects]):
-                    markers = [marker for each in objects for marker in _markers(each)]
-                    cleared = Marker(action=Marker.DELETEALL)
-                    publisher.publish(MarkerArray(markers=[cleared, *markers]))
-                    shown = now
+                markers = [marker for each in robot.where() for marker in _markers(each)]
+                publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers]))
+                shown = revision
 
     node.create_timer(_CHECK_SECONDS, check, clock=Clock(clock_type=ClockType.STEADY_TIME))
 

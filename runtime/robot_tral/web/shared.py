@@ -89,6 +89,8 @@ class SharedSession:
     def attach(self, teaching: Teaching) -> None:
         """Share a teaching whose questions a console iterates over."""
         self.teaching, self.has_console = teaching, True
+        if self.camera:
+            self.camera.task = teaching.task.text
 
     def begin(self, task: str, objects: str | Iterable[str] | None) -> None:
         """Teach `task` in place of the present one, which a fault in it leaves as it is."""
@@ -132,20 +134,19 @@ class SharedSession:
                 thread.join()
 
     def _survey(self, teaching: Teaching) -> None:
-        """Record the recording's objects once teaching has read it, and again after new answers."""
-        surveyed = None
-        while not teaching.was_stopped:
-            is_due = teaching.has_ended or (surveyed is None and teaching.question is not None)
-            if is_due and surveyed != teaching.answers:
-                surveyed = teaching.answers
-                try:
-                    task = teaching.task.text
+        """Record the recording's objects at the first question, and with the answers at the end."""
+        surveyed_with = None
+        for is_due in (lambda: teaching.question or teaching.has_ended, lambda: teaching.has_ended):
+            while not (is_due() or teaching.was_stopped):
+                time.sleep(_WAIT_SECONDS)
+            try:
+                if not teaching.was_stopped and surveyed_with != teaching.answers:
+                    surveyed_with, task = teaching.answers, teaching.task.text
                     results = self.robot.find(source=self.source(), task=task, remember=True)
                     with closing(results):
-                        any(teaching.was_stopped for _ in results)
-                except RobotTralError as error:
-                    self.progress.note(f"Nothing is remembered for now. {error}")
-            time.sleep(_WAIT_SECONDS)
+                        any(teaching.was_stopped for _ in results)  # Reading them records them.
+            except RobotTralError as error:
+                self.progress.note(f"Nothing is remembered for now. {error}")
 
     def _ask(self, teaching: Teaching) -> None:
         try:

@@ -62,7 +62,7 @@ class Camera:
 
         It never waits. Finding goes on for as long as somebody calls this.
         """
-        self.task, self._viewed_at = task, time.monotonic()
+        self._viewed_at = time.monotonic()
         newest = self._newest
         return newest[0] if newest and newest[1] == task and newest[2] > since else None
 

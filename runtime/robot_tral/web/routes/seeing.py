@@ -123,7 +123,7 @@ async def _live_view(
     def is_settled() -> bool:
         result = camera.result(task, since)
         is_down = camera.feed.has_ended or camera.is_stalled or camera.problem is not None
-        return is_down or (result is not None and result.frame != after)
+        return is_down or camera.task != task or (result is not None and result.frame != after)
 
     await service.wait_for(is_settled)
     if camera.feed.has_ended:
