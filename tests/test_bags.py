@@ -2,6 +2,7 @@
 
 import io
 import struct
+from contextlib import nullcontext
 from fractions import Fraction
 from itertools import takewhile
 from operator import not_
@@ -146,6 +147,34 @@ def test_video_packets_in_a_bag_that_begins_between_key_frames(tmp_path, kind, e
     assert frames[0].time == 1002.5
 
 
+def test_reordered_packets_give_frames_in_order_of_time(tmp_path):
+    codec = av.CodecContext.create("libx264", "w")
+    codec.width, codec.height, codec.pix_fmt, codec.time_base = 64, 64, "yuv420p", Fraction(1, 10)
+    codec.options = {"x264-params": "bframes=2:b-adapt=0:scenecut=0"}
+    shades = [av.VideoFrame.from_image(Image.new("RGB", (64, 64), "grey")) for _ in range(7)]
+    packets = [packet for each in (*shades, None) for packet in codec.encode(each)]
+    messages = [packet_message(COMPRESSED, "h264", bytes(packet)) for packet in packets]
+    frames, notes = read(write_bag(tmp_path / "mcap", {"/camera": messages}))
+    assert ([frame.time - 1000.5 for frame in frames], notes) == ([*range(7)], [])
+
+
+@pytest.mark.parametrize(
+    ("names", "is_one"),
+    [
+        ("0_drive_2026_01_02-10_00_00 1_drive_2026_01_02-10_05_00", True),
+        ("2026-01-02-10-00-00_0 2026-01-02-10-05-00_1", True),
+        ("2026-01-02-10-00-00_0 2026-03-09-17-30-00_0", False),
+        ("2026-01-02-10-00-00 2026-03-09-17-30-00", False),
+        ("run1 run2", False),
+    ],
+)
+def test_only_the_parts_of_one_recording_are_joined(tmp_path, names, is_one):
+    for name in names.split():
+        write_bag(tmp_path / f"{name}.bag", {"/camera": noise(1)})
+    with nullcontext() if is_one else pytest.raises(SourceError, match="several recordings"):
+        assert len(pictures(tmp_path)) == 2
+
+
 def test_realsense_viewers_bag_gives_its_colour_stream(tmp_path):
     deep, frames = np.full((48, 64), 800, np.uint16), noise(2)
     streams = {
@@ -174,12 +203,14 @@ def test_zero_stamps_give_way_to_the_bags_own_times(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["mono16", "16UC1"])
-@pytest.mark.parametrize(("gain", "offset"), [(4, 0), (16, 0), (257, 0), (4, 7000)])
+@pytest.mark.parametrize(("gain", "offset"), [(4, 0), (16, 0), (257, 0), (4, 7000), (4, 29300)])
 def test_sixteen_bit_infrared_looks_as_eight_bits_do(tmp_path, encoding, gain, offset):
     grey = np.asarray(noise(1)[0])[..., 0].copy()
-    grey[0, :8] = np.repeat((0, 255), 4)
-    message = raw_message(grey.astype(np.uint16) * gain + offset, encoding)
-    (picture,) = pictures(write_bag(tmp_path / "a.bag", {"/ir/image_raw": [message]}))
+    grey[0], grey[-4] = 0, 255
+    levels = grey.astype(np.uint16) * gain + offset
+    levels[8, 8], grey[8, 8] = 65535, 255  # A glint.
+    message = raw_message(levels, encoding)
+    (picture,) = pictures(write_bag(tmp_path / "a.bag", {"/flir/image_raw": [message]}))
     assert abs(np.asarray(picture)[..., 1].astype(int) - grey).max() <= 2
 
 

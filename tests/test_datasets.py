@@ -37,6 +37,15 @@ WITH_SPLITS = {
         "images/Train/day/a.jpg": PICTURE,
         "images/Validation/b.jpg": PICTURE,
     },
+    "COCO of CVAT with its default subset": {
+        "annotations/instances_default.json": coco("a.jpg"),
+        "annotations/instances_Test.json": coco("b.jpg"),
+        "images/default/a.jpg": PICTURE,
+        "images/Test/b.jpg": PICTURE,
+    },
+    "YOLO of CVAT with its default subset": yolo("images/default/a")
+    | yolo("images/val/b")
+    | {"data.yaml": f"default: images/default\nval: images/val\n{YAML}"},
     "COCO 2017": {
         "annotations/instances_train2017.json": coco("a.jpg"),
         "annotations/instances_val2017.json": coco("b.jpg"),
@@ -154,6 +163,11 @@ REFUSED = [
     ("have no labels", {"train/a.jpg": PICTURE, "test/b.jpg": PICTURE}),
     ("one class, or a folder of classes", {"x/cup/a.jpg": PICTURE, "x/bowl/b.jpg": PICTURE}),
     ("of its own", {"x/a.jpg": PICTURE, "x/x.json": coco("a.jpg"), "y/b.jpg": PICTURE}),
+    ("masks or depth", {"photos/a.jpg": PICTURE, "masks/a.png": PICTURE}),
+    ("MOT", {"s1/img1/a.jpg": PICTURE, "s2/img1/a.jpg": PICTURE, "s1/gt/gt.txt": "1,1,9,9,5,5"}),
+    ("DOTA", IN_IMAGES | {"labelTxt/a.txt": "1 1 5 1 5 5 1 5 cup 0", "classes.txt": NAMES}),
+    ("no train split", {"mine/cup/a.jpg": PICTURE, "test/cup/b.jpg": PICTURE}),
+    ("empty line", ONE_YOLO | {"classes.txt": "cup\n\nbowl\nfork"}),
     ("several COCO files", A | {"x.json": coco("a.jpg"), "y.json": coco("a.jpg")}),
     ("both be the val split", {f"{s}/cup/a.jpg": PICTURE for s in ("train", "val", "valid")}),
     ("not valid JSON", A | {"x.json": '{"images": [{"file_name": "a'}),
@@ -227,7 +241,9 @@ def test_a_file_or_one_split_may_be_given(layout, part, tmp_path, memory):
     assert list(boxes_of(load_dataset(folder, test=folder / part).test)) == ["b"]
 
 
-@pytest.mark.parametrize("pattern", ["{}/{}", "{}_set/{}/day 1", "images/{}/{}", "{1}/{0}"])
+@pytest.mark.parametrize(
+    "pattern", ["{}/{}", "{}_set/{}/day 1", "images/{}/{}", "{1}/{0}", "{0}/{0}/{1}", "fruit_{}/{}"]
+)
 def test_splits_of_class_folders_are_not_classes(pattern, tmp_path, memory):
     places = [(split, name) for split in ("Training", "val") for name in ("milk", "test tube")]
     files = {f"{pattern.format(*place)}/{'-'.join(place)}.jpg": PICTURE for place in places}

@@ -39,6 +39,20 @@ def test_every_container_is_sampled_and_timed_as_mp4_is(tmp_path, name, start):
     assert np.allclose([frame.time for frame in frames], [0, 0.5, 1, 1.5], atol=0.002)
 
 
+def test_joined_transport_streams_keep_a_steady_clock(tmp_path):
+    parts = (write(tmp_path / "part.ts", start=start).read_bytes() for start in (3600, 10))
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    frames, _ = read(path, sampled=True)
+    assert np.allclose([frame.time for frame in frames], np.arange(8) / 2, atol=0.05)
+
+
+def test_a_video_that_ends_early_says_so(tmp_path):
+    path = write(tmp_path / "a.mkv", "mjpeg", start=5)
+    assert not read(path)[1]
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert "ends after" in read(path)[1][-1]
+
+
 @pytest.mark.parametrize("codec", ["libx264", "mjpeg"])
 def test_a_bad_packet_is_noted_and_skipped(tmp_path, codec):
     with av.open(path := write(tmp_path / "a.mov", codec)) as container:

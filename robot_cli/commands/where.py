@@ -55,14 +55,13 @@ def _show(memory: "Memory", objects: list["Remembered"]) -> None:
     from robot_tral.memory.sheets import SHEET_COLUMNS, tiled
 
     shown = objects[:_MOST_SHOWN]
-    labels = [f"{number}. {each.name}" for number, each in enumerate(shown, 1)]
-    tiles = [(each.picture, label) for each, label in zip(shown, labels, strict=True)]
+    tiles = [(each.picture, (f"{number}. ", each.name)) for number, each in enumerate(shown, 1)]
     if sys.stdout.isatty():
         from robot_cli.pictures import show_in_cells
 
         show_in_cells([picture for picture, _ in tiles])
-    for label, each in zip(labels, shown, strict=True):
-        say(f"{label}{'' if each.is_sure else ' (not sure)'}: {_in_words(each)}")
+    for number, each in enumerate(shown, 1):
+        say(f"{number}. {each.name}{'' if each.is_sure else ' (not sure)'}: {_in_words(each)}")
     if len(objects) > len(shown):
         say(f"There are {len(objects) - len(shown)} more, which --json lists.")
     with suppress(OSError):  # The words still answer on a full or read-only disk.

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps, ImageStat
 
 from robot_tral.boxes import Box, intersections
 from robot_tral.finding.results import Result
-from robot_tral.lettering import lettering
+from robot_tral.lettering import draw_text, text_width
 from robot_tral.questions.question import Question
 
 OUTLINE = "#00ff40"
@@ -123,11 +123,10 @@ def draw_result(result: Result) -> Image.Image:
             canvas.paste(tint, mask=Image.fromarray(found.mask * np.uint8(_MASK_OPACITY)))
     for found in reversed(result.objects):
         colour = OUTLINE if found.name else _REJECTED
-        label = f"{found.name} {found.confidence:.2f}" if found.name else "other"
-        label, font = lettering(label, 14 * scale)
+        label = (found.name, f" {found.confidence:.2f}") if found.name else ("other",)
         pen.rectangle(found.box, None, colour, 2 * scale)
-        width, height = pen.textlength(label, font) + 6 * scale, 18 * scale
+        width, height = text_width(label, 14 * scale) + 6 * scale, 18 * scale
         left, top = max(min(found.box.x1, canvas.width - width), 0), max(found.box.y1 - height, 0)
         pen.rectangle((left, top, left + width, top + height), colour)
-        pen.text((left + 3 * scale, top), label, "black", font)
+        draw_text(pen, (left + 3 * scale, top), label, 14 * scale, "black")
     return canvas

@@ -138,10 +138,10 @@ def in_eight_bits(levels: Array) -> Array:
 
     The range leaves out glints, and the offset that a thermal camera adds to every level.
     """
-    black, white = np.quantile(levels[::4, ::4], (0.001, 0.999)).tolist()
-    if white >= 2**14:
+    black, white = np.quantile(levels[::4, ::4], (0.01, 0.99)).tolist()
+    black = black if levels.ndim == 2 and white / 2 < black < white - 32 else 0
+    if not black and white >= 2**14:
         return np.asarray(levels.clip(0, 2**16 - 1) >> 8, np.uint8)
-    black = black if white / 2 < black < white - 32 else 0
     scaled = (levels - np.float32(black)) * np.float32(255 / max(white - black, 255))
     return np.asarray(scaled.round().clip(0, 255), np.uint8)
 

@@ -10,7 +10,7 @@ YOLO_SETTINGS = "YOLO settings"
 TEXT_BOXES = "boxes in text files"
 _HEAD_BYTES = 1_000_000  # By judgement, ample for a COCO file that begins with its categories.
 _UNKNOWN = "boxes of an unknown tool"
-_BOX_KEYS = rb'(?i)"(?:b?box(?:es)?|bounding_?box|polygon)"\s*:\s*[\[{]|"[xy]_?min"\s*:'
+_BOX_KEYS = rb'(?i)"(?:b?box(?:es|_\w+)?|bounding_?box|polygon)"\s*:\s*[\[{]|"[xy]_?min"\s*:'
 # For each suffix, the formats that use it. The first whose pattern is found counts.
 _SIGNS: dict[str, dict[str, bytes]] = {
     ".json": {

@@ -1,5 +1,6 @@
 """Work out how a data set is laid out, and refuse one that is not understood."""
 
+import re
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -20,9 +21,11 @@ from robot_tral.datasets.records import DatasetError, Layout, Splits
 from robot_tral.datasets.splits import (
     in_order,
     one_for_each_split,
+    require_training,
     split_by_folder,
     split_in,
     split_of,
+    splits_among,
 )
 from robot_tral.datasets.tree import loose
 from robot_tral.datasets.yolo import yolo_splits
@@ -30,6 +33,7 @@ from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
 from robot_tral.sources.pictures import is_picture
 
+_LABELS_NAME = re.compile(r"(?<![a-z])(gt|det)(?![a-z])|bbx|box|annot|label|truth", re.IGNORECASE)
 _CHOICES = "Give a data set's folder, its COCO file or its data.yaml."
 
 
@@ -70,6 +74,8 @@ def _open_folder(folder: Path, reading: Reading) -> tuple[str, Splits]:
     if splits := _coco_splits(folder, reading):
         return COCO, splits
     files = reading.tree.walk(folder)
+    if dota := next((file for file in files if file.parent.name == "labelTxt"), None):
+        raise refusal(dota, "DOTA")
     if _has_text_labels(files):
         return "YOLO", yolo_splits(folder, None, reading)
     for file in files:
@@ -80,6 +86,8 @@ def _open_folder(folder: Path, reading: Reading) -> tuple[str, Splits]:
             return _open_folder(inner[0], reading)
         if format and format not in (TEXT_BOXES, YOLO_SETTINGS):
             raise refusal(file, format)
+        if format == TEXT_BOXES and _LABELS_NAME.search(file.stem):
+            raise refusal(file, "a list of boxes, as in MOT or WIDER")
     return "class folders", class_folder_splits(folder, reading)
 
 
@@ -101,12 +109,16 @@ def _coco_splits(folder: Path, reading: Reading) -> Splits:
     own = coco_files(folder, reading.tree)
     named = [(split_of(file.stem), file) for file in own if split_of(file.stem)]
     files = one_for_each_split(named or ((split_in(file.stem), file) for file in own))
+    if files and "train" not in files:
+        by_name = splits_among([*files, *(file.stem for file in own)])
+        files |= one_for_each_split(("train", f) for f in own if by_name.get(f.stem) == "train")
     children = (child for child in reading.tree.folders(folder) if split_of(child.name))
     below = ((split_of(child.name), _only(coco_files(child, reading.tree))) for child in children)
     files = one_for_each_split((split, file) for split, file in below if file) | files
     if not files:
         return _one_coco_file(file, reading) if (file := _only(own)) else {}
-    for other in (file for file in own if file not in files.values()):
+    require_training(files, others := [file for file in own if file not in files.values()])
+    for other in others:
         reading.progress.note(f"Skipped: {other}, since it is no train, val or test split.")
     return {split: partial(read_coco, file, reading) for split, file in files.items()}
 

@@ -1,7 +1,7 @@
 """Tell a data set's splits by their names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ _SPELLINGS = {
 }
 # Words that tools add, as in obj_train_data. With any other, it is a class, such as "test tube".
 _FILLERS = {"set", "data", "dataset", "split", "images", "img", "imgs", "obj", "seg"}
+_FOR_THE_REST = {"default", "trainval"}  # CVAT's and Pascal's names for what is not held out.
 
 _T = TypeVar("_T")
 
@@ -30,6 +31,40 @@ def split_in(name: str) -> str | None:
     """Return the one split that a file's name such as "cups_val" mentions, if any."""
     splits = {_SPELLINGS[word] for word in _words(name) if word in _SPELLINGS}
     return splits.pop() if len(splits) == 1 else None
+
+
+def splits_among(names: Iterable[str]) -> dict[str, str]:
+    """Return the split of each name that is one, beside the others.
+
+    "fruit_train" is a split only beside such as "fruit_test", and "default" only without a "train".
+    """
+    own = {name: split_of(name) or split_in(name) for name in names}
+    rests = {name: tuple(w for w in _words(name) if w not in _SPELLINGS) for name in own}
+    splits = {
+        name: split
+        for name, split in own.items()
+        if split and (split_of(name) or _has_sibling(name, own, rests))
+    }
+    if splits and "train" not in splits.values():
+        splits |= {name: "train" for name in own if not _FOR_THE_REST.isdisjoint(_words(name))}
+    return splits
+
+
+def _has_sibling(
+    name: str, splits: Mapping[str, str | None], rests: Mapping[str, tuple[str, ...]]
+) -> bool:
+    return any(
+        splits[other] not in (None, splits[name]) and rests[other] == rests[name]
+        for other in splits
+    )
+
+
+def require_training(splits: Mapping[str, object], skipped: Sequence[Path]) -> None:
+    """Raise `DatasetError` if only held-out splits would be read, while something is skipped."""
+    if skipped and "train" not in splits:
+        raise DatasetError(
+            f"There is no train split, and {skipped[0]} could be it. Rename it, or give it alone."
+        )
 
 
 def one_for_each_split(named: Iterable[tuple[str | None, Path]]) -> dict[str, Path]:

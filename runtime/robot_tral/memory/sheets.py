@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageOps
 
 from robot_tral.imaging import read_picture
-from robot_tral.lettering import lettering
+from robot_tral.lettering import draw_text
 from robot_tral.memory.store import ForgottenError, Store
 from robot_tral.records import SHORT_ID, Example
 
@@ -15,7 +15,8 @@ SHEET_COLUMNS = 6
 _TILE = 160
 _CAPTION = 22
 
-Tile = tuple[Image.Image, str]
+Tile = tuple[Image.Image, Sequence[str]]
+"""A picture, and the parts of its caption."""
 
 
 def contact_sheet(store: Store, examples: Sequence[Example]) -> Image.Image:
@@ -25,8 +26,8 @@ def contact_sheet(store: Store, examples: Sequence[Example]) -> Image.Image:
         try:
             crop = read_picture(store.jpeg(example)).crop(example.box)
         except ForgottenError:
-            return Image.new("RGB", (1, 1)), ""
-        return ImageOps.contain(crop, (_TILE, _TILE)), example.id[:SHORT_ID]
+            return Image.new("RGB", (1, 1)), []
+        return ImageOps.contain(crop, (_TILE, _TILE)), [example.id[:SHORT_ID]]
 
     return tiled(list(map(tile, examples)))
 
@@ -38,7 +39,6 @@ def tiled(tiles: Sequence[Tile], columns: int = SHEET_COLUMNS) -> Image.Image:
     for index, (picture, caption) in enumerate(tiles):
         tile = Image.new("RGB", (_TILE, _TILE + _CAPTION))
         tile.paste(ImageOps.pad(picture, (_TILE - 4, _TILE - 4)), (2, 2))
-        text, font = lettering(caption, 16)
-        ImageDraw.Draw(tile).text((4, _TILE), text, "white", font)
+        draw_text(ImageDraw.Draw(tile), (4, _TILE), caption, 16, "white")
         sheet.paste(tile, (index % columns * _TILE, index // columns * (_TILE + _CAPTION)))
     return sheet

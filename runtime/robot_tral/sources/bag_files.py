@@ -7,6 +7,7 @@ from robot_tral.errors import SourceError
 from robot_tral.sources.pictures import counting_order, is_picture
 
 _NAME = re.compile(r"([^.].*?)(\.orig)?\.(bag|mcap|db3)(\.active|\.zstd?)?", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}([_-]\d\d){5}")
 
 
 def container_of(file: Path) -> str | None:
@@ -32,8 +33,15 @@ def bag_files(path: Path) -> list[Path]:
         return ordered
     if any(map(is_picture, files)) and not any(stem.startswith(folder.name) for stem in parts):
         return []
-    # The parts of a split recording differ only in their dates and numbers.
-    if len({re.sub(r"[\d_-]+$", "", stem) for stem in parts}) > 1:
+    numbered = list(map(_recording_and_number, parts))
+    if len({recording for recording, _ in numbered}) > 1 or len(set(numbered)) < len(numbered):
         names = ", ".join(file.name for file in ordered[:5])
         raise SourceError(f"{folder} holds several recordings. Give one of them: {names}")
     return ordered
+
+
+def _recording_and_number(stem: str) -> tuple[str, str]:
+    """Split a part's name, such as drive_0, drive_DATE_0 or 0_drive_DATE."""
+    if part := re.fullmatch(r"(?P<first>\d+)_(.*)|(.*)_(?P<last>\d+)", _DATE.sub("", stem)):
+        return part[2] or part[3] or "", part["first"] or part["last"]
+    return stem, ""

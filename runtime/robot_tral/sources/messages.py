@@ -61,7 +61,8 @@ def picture_of(message: Any) -> Image.Image:
         padded[: len(rows), : rows.shape[1]] = rows
         plane.update(padded.tobytes())
     if is_deep:
-        return Image.fromarray(in_eight_bits(frame.to_ndarray(format="rgb48le")))
+        levels = frame.to_ndarray(format="gray16le" if name.startswith("gray") else "rgb48le")
+        return Image.fromarray(in_eight_bits(levels)).convert("RGB")
     return Image.fromarray(frame.to_ndarray(format="rgb24"))
 
 

@@ -67,7 +67,7 @@ class Placer:
     def note_unaligned(self, topic: str) -> None:
         self._note(
             f"{topic} is not aligned with {self._topic}, so objects get no position. "
-            "Have the driver align it, as a RealSense does with align_depth.enable:=true."
+            "Use aligned depth, which RealSense's ROS driver gives with align_depth.enable:=true."
         )
 
     def _depth(self, time: float, size: tuple[int, int]) -> Depth | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import msgspec
 
 from robot_tral.datasets.formats import YOLO_SETTINGS, format_of
 from robot_tral.datasets.records import DatasetError
-from robot_tral.datasets.splits import split_of
+from robot_tral.datasets.splits import splits_among
 from robot_tral.datasets.text import read_json, read_lines, read_yaml
 from robot_tral.tasks.names import tidy
 
@@ -78,10 +79,9 @@ def read_settings(file: Path) -> Settings:
         values = {key.lower(): value for key, value in pairs if value not in _NO_VALUE}
         fields = msgspec.convert(values, _Fields, strict=False)
         splits: dict[str, list[str]] = {}
-        for key, value in values.items():
-            if split := split_of(key):
-                paths = [value] if isinstance(value, str) else msgspec.convert(value, list[str])
-                splits.setdefault(split, []).extend(paths)
+        for key, split in splits_among(values).items():
+            paths = [values[key]] if isinstance(values[key], str) else values[key]
+            splits.setdefault(split, []).extend(msgspec.convert(paths, list[str]))
     except msgspec.ValidationError as error:
         raise DatasetError(
             f"{file} does not describe a YOLO data set ({error}). Correct it, or export it again."
@@ -121,7 +121,8 @@ def read_names(files: list[Path]) -> dict[int, str]:
 
 def _listed_names(file: Path) -> list[str]:
     """Return the names in a file that has one on each line, with or without its number."""
-    lines = [line.rstrip(",;").strip('"') for _, line in read_lines(file)]
+    rows = read_lines(file)
+    lines = [line.rstrip(",;").strip('"') for _, line in rows]
     if lines and lines[0].lower().replace("_", " ").rstrip(":") in _TITLES:
         raise DatasetError(
             f'{file} begins with "{lines[0]}", which could be a title or class 0. '
@@ -129,6 +130,11 @@ def _listed_names(file: Path) -> list[str]:
         )
     numbered = [_NUMBERED.fullmatch(line) for line in lines]
     names = [match[2] for row, match in enumerate(numbered) if match and match[1] == str(row)]
+    if len(names) < len(lines) and len({b[0] - a[0] for a, b in pairwise(rows)}) > 1:
+        raise DatasetError(
+            f"{file} has an empty line among its names, which some tools count as a class. "
+            "Remove that line, or give it a name."
+        )
     return list(map(tidy, names if len(names) == len(lines) else lines))
 
 

@@ -90,7 +90,12 @@ def _pictures(
             yield from decoder.decode(bytes(message.data), capture)
         else:
             yield capture, partial(picture_of, message)
-    yield from decoder.flush() if decoder else ()
+    if decoder:
+        yield from decoder.flush()
+        if decoder.lost > 0:
+            progress.note(
+                f"Skipped: {decoder.lost} of the packets on {topic}, which gave no frame."
+            )
 
 
 class _Cursor:
@@ -117,7 +122,7 @@ def _placing(
 ) -> Callable[[Frame, _Capture], Frame]:
     """Return a function that adds depth and pose to the camera's frames, given in order."""
     if (depth_topic := topics.depth_for(camera)) is None:
-        if others := topics.depths():
+        if others := [topic for topic in topics.depths() if topic != camera]:
             placer.note_unaligned(others[0])
         return lambda frame, _: frame
 

@@ -74,6 +74,8 @@ class Bag:
             raise
         except Exception as error:
             self._faults[container.path] = _cause(error)
+        if container.path.suffix.lower() == ".active":
+            self._faults.setdefault(container.path, "its recorder did not close it")
         return Contents(counts, last - first)
 
     def _note_fault(self, file: Path, cause: str) -> None:

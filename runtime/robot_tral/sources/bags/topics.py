@@ -31,6 +31,12 @@ class Topics:
                 "Record a camera's topic."
             )
         cameras = [topic for topic, first in images.items() if not is_depth(topic, first)]
+        if typed is not None or not cameras:  # A thermal camera may use depth's encoding.
+            cameras += (
+                t
+                for t in self.depths()
+                if "depth" not in t.lower() and encoding_of(images[t]) == "16uc1"
+            )
         if typed is not None:
             if named := [topic for topic in cameras if topic.strip("/") == typed.strip("/ ")]:
                 return named[0]
@@ -58,7 +64,7 @@ class Topics:
         aligned = (
             t
             for t in self.depths()
-            if is_aligned(t, self._images[t].header.frame_id, camera, frame)
+            if t != camera and is_aligned(t, self._images[t].header.frame_id, camera, frame)
         )
         return max(aligned, key=lambda topic: depth_rank(topic, camera), default=None)
 
