@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/plan_recall.py TASKS.jsonl
 
-Each line holds {"task": "...", "objects": [[a name, its synonyms...], ...]}.
+Each line holds {"task": "...", "objects": [[a name, its synonyms...], ...]}. Only the even lines,
+counting from 1, may be consulted when the planner is changed.
 """
 
 import json
@@ -17,18 +18,27 @@ from robot_tral.tasks.names import name_key
 from robot_tral.tasks.planner import plan_with
 
 
-def recall(tasks):
-    shares, engines = [], Engines()
+def warm_engines():
+    """Return engines that load the sentence encoder and its embeddings only once."""
+    engines = Engines()
     engines.text_tower = cache(engines.text_tower)
     engines.bundle.vocabulary = cache(engines.bundle.vocabulary)
+    return engines
+
+
+def recalls(tasks):
+    """Return the recall of each task in the file."""
+    shares, engines = [], warm_engines()
     for line in tasks.read_text().splitlines():
         case = json.loads(line)
         planned = set(map(name_key, plan_with(engines, case["task"], top=10).names))
         shares.append(
             np.mean([not planned.isdisjoint(map(name_key, names)) for names in case["objects"]])
         )
-    return float(np.mean(shares))
+    return np.array(shares)
 
 
 if __name__ == "__main__":
-    print(f"recall in the top 10: {recall(Path(sys.argv[1])):.3f}")
+    shares = recalls(Path(sys.argv[1]))
+    print(f"recall in the top 10: {shares.mean():.3f}")
+    print(f"even lines: {shares[1::2].mean():.3f}, odd lines: {shares[::2].mean():.3f}")
