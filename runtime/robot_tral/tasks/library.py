@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from robot_tral.tasks.vocabulary import Entry, read_tables, split_list, vocabulary
+from robot_tral.tasks.vocabulary import Entry, read_table, read_tables, split_list, vocabulary
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,15 @@ def purpose(entry: Entry) -> str:
     return f"{entry.name} for {', '.join(entry.uses)}"
 
 
+@cache
+def not_objects(area: str | None = None) -> tuple[str, ...]:
+    """Return examples of the nouns that name no object: all, or those of one area, as "place"."""
+    rows = [row for row in read_table("language/not_objects.csv") if area in (None, row["area"])]
+    return tuple(word for row in rows for word in split_list(row["words"]))
+
+
 def library_sentences() -> list[str]:
+    """Return the texts that are embedded at export."""
     tasks = (text for task in library_tasks() for text in (*task.phrasings, task.summary))
-    return [*tasks, *map(purpose, movable_objects())]
+    objects = (text for entry in movable_objects() for text in (entry.name, purpose(entry)))
+    return [*tasks, *objects, *not_objects()]

@@ -1,46 +1,24 @@
 """Work out which objects a task needs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 
-import numpy as np
-
-from robot_tral.arrays import Array, softmax
 from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
 from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
-from robot_tral.tasks.library import library_sentences, library_tasks, movable_objects, purpose
-from robot_tral.tasks.mentions import errand_objects, mentioned_objects, split_off_unwanted
-from robot_tral.tasks.names import checked_task, spoken
+from robot_tral.records import Task
+from robot_tral.tasks.drafting import Draft, draft_parts, ruled_out_by
+from robot_tral.tasks.language.request import read_request
+from robot_tral.tasks.language.spelling import Correction
+from robot_tral.tasks.meanings import Meanings
+from robot_tral.tasks.names import checked_task, find_name, find_task, name_key, spoken, words
+from robot_tral.tasks.precedents import Precedent, precedent_for
+from robot_tral.tasks.ranking import ranked_objects
+from robot_tral.tasks.vocabulary import vocabulary
 
-
-@dataclass(frozen=True)
-class PlannerSettings:
-    """Chosen by judgement. benchmarks/plan_recall.py measures their joint effect."""
-
-    summary_share: float = 0.6
-    """How much a library task's nearness comes from its list of objects, not its phrasings."""
-    vote_sharpness: float = 16
-    """The softmax scale on nearness, for the wide vote that ranks unsure objects."""
-    rank_decay: float = 0.98
-    """The vote for each later object in a library task, relative to the one before."""
-    purpose_sharpness: float = 8
-    """The exponential scale on the cosine between the task and what an object is for."""
-    purpose_weight: float = 0.15
-    """The score that the best-fitting purpose adds to an object's vote."""
-    familiar_cosine: float = 0.5
-    """The least cosine to a library phrasing at which a task counts as understood."""
-    agreement_sharpness: float = 25
-    """The softmax scale on phrasing cosines, for the narrow vote that finds sure objects."""
-    sure_vote: float = 0.4
-    """The share of the narrow vote that makes an object sure."""
-    sure_share_of_best: float = 0.8
-    """An object is also sure with this much of the best object's share."""
-    max_objects: int = 8
-    """The length of a plan when no `top` is given."""
-
-
-_SETTINGS = PlannerSettings()
+_OBJECTS_PER_PART = 8  # The library adds no more once a part has this many. By judgement.
 
 
 @dataclass(frozen=True)
@@ -53,11 +31,32 @@ class PlannedObject:
 class Plan:
     task: str
     understood: bool
+    """Whether every part of the task was understood. If not, a person should check the list."""
     objects: tuple[PlannedObject, ...]
+    unclear: tuple[str, ...] = ()
+    """The parts that were not understood."""
+    corrections: tuple[Correction, ...] = ()
+    follows: tuple[str, ...] = ()
+    """The taught tasks whose lists it follows."""
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(planned.name for planned in self.objects)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a person should be told about how the task was read, a sentence for each point."""
+        similar = (task for task in self.follows if not find_task(self.task, [task]))
+        return (
+            *(f'I read "{each.typed}" as "{each.meant}".' for each in self.corrections),
+            *(f'I followed your list for "{task}".' for task in similar),
+        )
+
+    @property
+    def doubt(self) -> str:
+        """The sentence that says what was not understood, or nothing."""
+        parts = " or ".join(f'"{part}"' for part in self.unclear)
+        return f"I do not know what {parts} needs." if parts else ""
 
 
 def plan(
@@ -65,72 +64,87 @@ def plan(
     top: int | None = None,
     models: PathLike | None = None,
     *,
+    taught: Sequence[Task] = (),
     device: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Plan:
-    """Return the objects that `task` needs, best first. `top` gives that many, however unsure."""
-    return plan_with(Engines(models, device, threads, progress), task, top)
+    """Return the objects that `task` needs, best first. `top` gives that many, however unsure.
 
-
-def plan_with(engines: Engines, task: str, top: int | None = None) -> Plan:
-    """Plan with models that are already open.
-
-    First come the objects that the task names, then those on which the nearest library tasks
-    agree, then the rest by a wider vote and by what each object is for.
+    The lists of the `taught` tasks, the latest first, inform the plan.
     """
+    return plan_with(Engines(models, device, threads, progress), task, top, taught)
+
+
+def plan_with(
+    engines: Engines, task: str, top: int | None = None, taught: Sequence[Task] = ()
+) -> Plan:
+    """Return what `plan` does, with models that are already open."""
     task = checked_task(task)
     if top is not None and top < 1:
         raise TaskError(f"Cannot list {top} objects. Ask for 1 or more.")
-    wanted, unwanted = split_off_unwanted(task)
-    cosines = _cosines(wanted, engines)
-    errand = errand_objects(wanted)
-    named = errand or mentioned_objects(wanted)
+    meanings = Meanings(engines)
+    known = list(dict.fromkeys(name for each in taught for name in each.objects))
+    own_words = {word for name in known for word in words(name)}
+    request = read_request(task, own_words)
+    ruled_out = ruled_out_by(request)
 
-    phrasing = np.array(
-        [max(map(cosines.__getitem__, known.phrasings)) for known in library_tasks()]
-    )
-    summary = np.array([cosines[known.summary] for known in library_tasks()])
-    fit = np.array([cosines[purpose(entry)] for entry in movable_objects()])
-    nearness = (1 - _SETTINGS.summary_share) * phrasing + _SETTINGS.summary_share * summary
-    votes = _votes(softmax(_SETTINGS.vote_sharpness * nearness))
-    purposes = np.exp(_SETTINGS.purpose_sharpness * (fit - fit.max()))
-    likely = votes + _SETTINGS.purpose_weight * purposes
+    def drafts_of(text: str) -> list[Draft]:
+        return draft_parts(read_request(text, own_words), known, meanings)
 
-    is_familiar = bool(phrasing.max() >= _SETTINGS.familiar_cosine) and not errand
-    agreement = _votes(softmax(_SETTINGS.agreement_sharpness * phrasing)) * is_familiar
-    needed = min(_SETTINGS.sure_vote, _SETTINGS.sure_share_of_best * agreement.max())
-    # Sure objects score from 0.5 up and the others below, so that one order serves every length.
-    is_sure = is_familiar & (agreement >= needed)
-    scores = np.where(is_sure, 0.5 + agreement / 2, likely / (1 + _SETTINGS.purpose_weight) / 2)
-    names = [entry.name for entry in movable_objects()]
-    settled = {*named, *unwanted}
-    order = [row for row in np.argsort(-scores, kind="stable") if names[row] not in settled]
+    lists = {each.text: each.objects for each in taught}
+    if same := find_task(task, lists):
+        result = Plan(task, True, _planned(dict.fromkeys(lists[same], 1.0)), follows=(same,))
+        wordings = [spoken(task)]
+    else:
+        drafts = draft_parts(request, known, meanings)
+        precedents = [precedent_for(draft, taught, meanings, drafts_of) for draft in drafts]
+        drafts = [_edited(*pair, ruled_out) for pair in zip(drafts, precedents, strict=True)]
+        unclear = [draft.text for draft in drafts if not draft.objects]
+        objects = _planned(_merged(drafts))
+        unclear = unclear if objects else [task]
+        follows = tuple(dict.fromkeys(each.task for each in precedents if each))
+        result = Plan(task, not unclear, objects, tuple(unclear), request.corrections, follows)
+        wordings = [draft.wording for draft in drafts] or [spoken(task)]
     if top is None:
-        order = [row for row in order if is_sure[row]][: max(_SETTINGS.max_objects - len(named), 0)]
-    objects = (
-        *(PlannedObject(name, 1.0) for name in named),
-        *(PlannedObject(names[row], round(float(scores[row]), 3)) for row in order),
-    )
-    return Plan(task, is_familiar or bool(named), objects[:top])
+        return result
+    objects = result.objects
+    if len(objects) < top:
+        listed = {entry.name for entry in map(vocabulary().look_up, result.names) if entry}
+        ranked = ranked_objects(wordings, meanings).items()
+        # Sure objects score from 0.5 up, so that one order serves every length.
+        objects += _planned({n: s / 2 for n, s in ranked if n not in listed and n not in ruled_out})
+    return replace(result, objects=objects[:top])
 
 
-def _cosines(task: str, engines: Engines) -> dict[str, float]:
-    """Return the cosine between `task` and each of the library's sentences."""
-    embeddings = engines.bundle.vocabulary("sentences")
-    sentences = library_sentences()
-    unknown = [sentence for sentence in sentences if sentence not in embeddings]
-    query, *fresh = engines.text_tower("sentences").embed([spoken(task), *unknown])
-    embeddings.update(zip(unknown, fresh, strict=True))
-    cosines = np.stack([embeddings[sentence] for sentence in sentences]) @ query
-    return dict(zip(sentences, cosines.tolist(), strict=True))
+def _edited(draft: Draft, precedent: Precedent | None, ruled_out: set[str]) -> Draft:
+    """Return `draft` with the person's earlier edits. What the new task says wins over them."""
+    if precedent is None:
+        return draft
+    kept = {
+        name: score
+        for name, score in draft.objects.items()
+        if not find_name(name, precedent.removed)
+        or (score == 1 and not find_name(name, precedent.named))
+    }
+    entries = ((name, vocabulary().closest(name)) for name in precedent.added)
+    added = [name for name, entry in entries if not entry or entry.name not in ruled_out]
+    return replace(draft, objects=kept | dict.fromkeys(added, 1.0))
 
 
-def _votes(weights: Array) -> Array:
-    """Return each movable object's vote, given a weight for each library task."""
-    rows = {entry.name: row for row, entry in enumerate(movable_objects())}
-    votes = np.zeros(len(rows))
-    for known, weight in zip(library_tasks(), weights, strict=True):
-        for rank, name in enumerate(known.objects):
-            votes[rows[name]] += weight * _SETTINGS.rank_decay**rank
-    return votes
+def _merged(drafts: Sequence[Draft]) -> dict[str, float]:
+    """Return each object of the `drafts` once, with its best score, the best first."""
+    scored = []
+    for draft in drafts:
+        ranked = sorted(draft.objects.items(), key=lambda item: -item[1])
+        scored += [item for at, item in enumerate(ranked) if at < _OBJECTS_PER_PART or item[1] == 1]
+    merged: dict[str, tuple[str, float]] = {}
+    for name, score in sorted(scored, key=lambda item: -item[1]):
+        entry = vocabulary().look_up(name)
+        if score == 1 or not any(vocabulary().look_up(own) is entry for own, _ in merged.values()):
+            merged.setdefault(name_key(name), (name, score))
+    return dict(merged.values())
+
+
+def _planned(scores: dict[str, float]) -> tuple[PlannedObject, ...]:
+    return tuple(PlannedObject(name, round(score, 3)) for name, score in scores.items())

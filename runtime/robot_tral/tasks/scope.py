@@ -15,7 +15,7 @@ COLOUR_WORDS = (
     *("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"),
     *("black", "white", "grey", "gray", "silver"),
 )
-_SIZE_WORDS = ("big", "large", "little", "small", "tiny", "tall", "short", "narrow", "wide")
+SIZE_WORDS = ("big", "large", "little", "small", "tiny", "tall", "short", "narrow", "wide")
 _STATE_WORDS = ("clean", "dirty", "empty", "full", "new", "old", "open", "spare", "left", "right")
 # With one of these, the last word is not what the object is: "toy cat", "lid of the jar".
 _OTHER_THING = {"toy", "model", "fake", "plush", "stuffed", "of", "for", "with", "in", "on"}
@@ -86,7 +86,7 @@ def is_within(name: str, general: str) -> bool:
 
 def colour_in(name: str) -> str | None:
     """Return the colour that the name demands: "blue can" has one, but "orange juice" has none."""
-    first, *rest = list(dropwhile(_SIZE_WORDS.__contains__, words(without_owner(name)))) or [""]
+    first, *rest = list(dropwhile(SIZE_WORDS.__contains__, words(without_owner(name)))) or [""]
     starts = (" ".join([first, *rest[:length]]) for length in range(1, len(rest) + 1))
     is_compound = any(map(vocabulary().look_up, starts))
     describes = first in COLOUR_WORDS and vocabulary().look_up(" ".join(rest))
@@ -105,5 +105,5 @@ def _everyday_words() -> frozenset[str]:
         for text in (entry.name, *entry.synonyms, *entry.uses, *entry.looks)
     )
     return frozenset(
-        (*COLOUR_WORDS, *_SIZE_WORDS, *_STATE_WORDS, *re.findall("[a-z]+", " ".join(texts).lower()))
+        (*COLOUR_WORDS, *SIZE_WORDS, *_STATE_WORDS, *re.findall("[a-z]+", " ".join(texts).lower()))
     )

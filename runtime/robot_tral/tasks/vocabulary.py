@@ -4,10 +4,15 @@ import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
+from inflection import singularize
+
 from robot_tral.tasks.names import name_key, words
+
+_INITIALS = 3  # How many first letters group the names for a look-up.
+_singular = lru_cache(maxsize=16384)(singularize)
 
 
 @dataclass(frozen=True)
@@ -27,24 +32,33 @@ class Entry:
 class Vocabulary:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = {entry.name: entry for entry in entries}
-        # Keying every name would slow each start, so it is done a first letter at a time.
+        # Keying every name would slow each start, so it is done only for the initials in use.
+        self._by_initials: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
         self._keyed = cache(self._keyed_from)
         self._kinds_of: dict[str, set[str]] = defaultdict(set)
         for entry in self.entries.values():
+            for name in (entry.name, *entry.synonyms):
+                self._by_initials[_initials(name)].append((name, entry))
             for general in self.lineage(entry):
                 self._kinds_of[general].add(entry.name)
 
     def look_up(self, name: str) -> Entry | None:
-        key = name_key(name)
-        return self._keyed(key[:1]).get(key)
+        return match[1] if (match := self._match(name)) else None
 
-    def _keyed_from(self, letter: str) -> dict[str, Entry]:
-        return {
-            name_key(name): entry
-            for entry in self.entries.values()
-            for name in (entry.name, *entry.synonyms)
-            if name[0].lower() == letter or not name[0].isascii()
-        }
+    def spelling_of(self, name: str) -> str | None:
+        """Return the name or synonym that `name` spells: "tea towel" for "Tea-Towels"."""
+        return match[0] if (match := self._match(name)) else None
+
+    def _match(self, name: str) -> tuple[str, Entry] | None:
+        key, plain = name_key(name), "".join(words(name))
+        # A plural may start differently, as "mice" does.
+        for initials in {plain[:_INITIALS], _singular(plain)[:_INITIALS]}:
+            if match := self._keyed(initials).get(key):
+                return match
+        return None
+
+    def _keyed_from(self, initials: str) -> dict[str, tuple[str, Entry]]:
+        return {name_key(match[0]): match for match in self._by_initials.get(initials, ())}
 
     def synonyms_among(self, names: Iterable[str], name: str) -> list[str]:
         entry = self.look_up(name)
@@ -91,9 +105,19 @@ def read_tables(folder: str) -> Iterator[tuple[str, dict[str, str]]]:
     tables = (files("robot_tral_models") / folder).iterdir()
     for table in sorted(tables, key=lambda table: table.name):
         if table.name.endswith(".csv"):
-            rows = csv.DictReader(table.read_text("utf-8").splitlines())
+            rows = read_table(f"{folder}/{table.name}")
             yield from ((table.name.removesuffix(".csv"), row) for row in rows)
+
+
+def read_table(path: str) -> list[dict[str, str]]:
+    """Return the rows of one CSV file, whose `path` starts at the data package."""
+    text = files("robot_tral_models").joinpath(path).read_text("utf-8")
+    return list(csv.DictReader(text.splitlines()))
 
 
 def split_list(field: str) -> tuple[str, ...]:
     return tuple(filter(None, field.split(";")))
+
+
+def _initials(name: str) -> str:
+    return name.replace(" ", "").replace("-", "")[:_INITIALS]

@@ -1,0 +1,136 @@
+"""Correct typing mistakes, towards the words that the robot knows."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from jellyfish import damerau_levenshtein_distance, metaphone
+
+from robot_tral.tasks.language import grammar
+from robot_tral.tasks.language.lexicon import is_brand, states, verbs
+from robot_tral.tasks.language.tokens import Token, text_of
+from robot_tral.tasks.library import library_tasks
+from robot_tral.tasks.vocabulary import vocabulary
+
+if TYPE_CHECKING:
+    from spellchecker import SpellChecker
+
+_RARE = 50  # The dictionary's count for a word that it lists but never saw in use, such as "tost".
+_LONG = 8  # From this many letters, a word may have two mistakes. By judgement.
+
+
+@dataclass(frozen=True)
+class Correction:
+    typed: str
+    meant: str
+
+
+def corrected(
+    tokens: Sequence[Token], own_words: Collection[str] = ()
+) -> tuple[list[Token], list[Correction]]:
+    """Return the tokens with their typos corrected, and the corrections.
+
+    English words, brands, short words with a capital and the person's `own_words` are left alone.
+    """
+    result: list[Token] = []
+    corrections = []
+    for at, token in enumerate(tokens):
+        before = result[-1].key if result else "."
+        is_proper = before != "." and not token.text.islower()
+        is_noun = before in (*grammar.DETERMINERS, "of", "and", "or")
+        is_own = token.key in own_words or (is_proper and len(token.key) < _LONG)
+        pairs = (tokens[max(at - 1, 0) : at + 1], tokens[at : at + 2])
+        is_own = is_own or any(is_brand(text_of(words)) for words in ([token], *pairs))
+        meant = None if is_own else _meant(token.key, is_noun=is_noun, by_ear=is_proper)
+        if meant:
+            corrections.append(Correction(token.text, meant))
+        result += [Token(word, word) for word in meant.split()] if meant else [token]
+    return result, list(dict.fromkeys(corrections))
+
+
+def _meant(word: str, *, is_noun: bool, by_ear: bool) -> str | None:
+    """Return the known word of which `word` is most likely a typo, if it is one.
+
+    With `by_ear`, and for a rare word such as "adze", that word must sound the same.
+    """
+    if not re.fullmatch("[a-z]{3,}", word) or word in _known_words():
+        return None
+    if vocabulary().look_up(word):
+        return None
+    near = [known for known in _known_words() if _is_slip(word, known)] or _with_space(word)
+    if not near or _dictionary()[word] > _RARE:
+        return None
+    if by_ear or word in _dictionary():
+        near = [known for known in near if metaphone(known) == metaphone(word)]
+
+    def unlikeliness(known: str) -> tuple[object, ...]:
+        sounds_alike = metaphone(known) == metaphone(word)
+        return (
+            damerau_levenshtein_distance(word, known) > 1 and not sounds_alike,
+            is_noun and not _is_object(known),
+            set(known) != set(word),  # Swapping and doubling letters are the commonest slips.
+            damerau_levenshtein_distance(word, known),
+            not sounds_alike,
+            len(known) <= len(word),  # Then comes leaving a letter out.
+            -_dictionary()[known],
+            known,
+        )
+
+    return min(near, key=unlikeliness, default=None)
+
+
+def _is_object(word: str) -> bool:
+    entry = vocabulary().look_up(word)
+    return entry is not None and entry.kind != "part"
+
+
+def _with_space(word: str) -> list[str]:
+    """Return the readings of a word that has run into a small one, as "thehammer" has."""
+    splits = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
+    small, known = ("the", "my", "me", "some", "and"), _known_words()
+    return [f"{a} {b}" for a, b in splits if (a in small or b in small) and {a, b} <= known]
+
+
+def _is_slip(word: str, known: str) -> bool:
+    """Return whether fingers or ears could turn `known` into `word`."""
+    if abs(len(word) - len(known)) > 2:
+        return False
+    distance = damerau_levenshtein_distance(word, known)
+    if distance > (3 if len(word) >= _LONG else 2):
+        return False
+    # People rarely get the first letter wrong, and this keeps "xbox" from becoming "box".
+    starts_alike = word[0] == known[0] or word[1::-1] == known[:2]
+    is_near = distance <= (2 if len(word) >= _LONG else 1)
+    return (starts_alike and is_near) or (len(word) > 3 and metaphone(word) == metaphone(known))
+
+
+@cache
+def _dictionary() -> "SpellChecker":
+    from spellchecker import SpellChecker  # Most tasks have only known words, and it loads slowly.
+
+    return SpellChecker()
+
+
+@cache
+def _object_words() -> frozenset[str]:
+    entries = vocabulary().entries.values()
+    singular = _words_in(name for entry in entries for name in (entry.name, *entry.synonyms))
+    return singular | {_plural(word) for word in singular if not word.endswith("s")}
+
+
+@cache
+def _known_words() -> frozenset[str]:
+    phrasings = (text for task in library_tasks() for text in task.phrasings)
+    listed = (words for words in vars(grammar).values() if isinstance(words, frozenset))
+    return _object_words().union(_words_in(phrasings), verbs(), states(), *listed)
+
+
+def _words_in(texts: Iterable[str]) -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", " ".join(texts)))
+
+
+def _plural(word: str) -> str:
+    """Return the regular plural. `inflection` would take half a second for all the words."""
+    return re.sub(r"(?<=[^aeiou])ys$", "ies", re.sub(r"(x|ch|sh|to)s$", r"\1es", f"{word}s"))
