@@ -8,7 +8,17 @@ from contextlib import suppress
 from robot_cli.output import count, say, scope_in_words
 from robot_cli.pictures import Screen
 from robot_cli.prompt import OutdatedError, complete_with, has_typed_a_line, read_line
-from robot_tral import AnswerError, Outcome, Question, Reply, Review, Task, TaskError, Teaching
+from robot_tral import (
+    AnswerError,
+    Outcome,
+    Plan,
+    Question,
+    Reply,
+    Review,
+    Task,
+    TaskError,
+    Teaching,
+)
 from robot_tral.questions.answers import parse_answer
 from robot_tral.records import ClassScope, Scope
 from robot_tral.tasks.editing import edited_objects, required_name
@@ -40,13 +50,18 @@ _COMMANDS = """\
 
 
 def agree_on_objects(
-    task: str, objects: tuple[str, ...], stored: Mapping[str, Scope]
+    plan: Plan, stored: Mapping[str, Scope]
 ) -> tuple[tuple[str, ...], dict[str, Scope]] | None:
     """Return the list as the person leaves it and the scopes they chose, or None if they quit.
 
     Both the `stored` scopes and the returned ones are by spelling key.
     """
+    task, objects = plan.task, plan.names
     chosen: dict[str, Scope] = {}
+    for note in plan.notes:
+        _say_wrapped(note)
+    if objects and not plan.understood:
+        _say_wrapped(f"{plan.doubt} Add anything that is missing with +name.")
     while True:
         if objects:
             say(f'For "{task}" I will look for: {", ".join(objects)}.')
@@ -58,6 +73,8 @@ def agree_on_objects(
         word = tidy(line or "").casefold()
         if word in ("q", "quit"):
             return None
+        if line is None and not plan.understood and objects == plan.names:
+            return (), chosen  # Nobody is there to check the list.
         if line is None or (objects and word in ("", "y", "yes", "go", "ok")):
             return objects, chosen
         try:

@@ -18,7 +18,7 @@ def plan(
     device: options.Device = None,
     threads: options.Threads = None,
     models: options.Models = None,
-    memory: options.IgnoredMemory = None,
+    memory: options.Memory = None,
     json: options.Json = False,
 ) -> None:
     """List the objects that a task needs, best first."""
@@ -26,16 +26,17 @@ def plan(
     from robot_cli.progress import ShownProgress
     from robot_tral.tasks.scope import inferred_scope
 
-    with closing(ShownProgress()) as progress:
+    with closing(ShownProgress()) as progress, robot_tral.Memory(memory) as opened:
+        taught = opened.contents().tasks
         result = robot_tral.plan(
-            task, top, models, device=device, threads=threads, progress=progress
+            task, top, models, taught=taught, device=device, threads=threads, progress=progress
         )
     if json:
         emit(**asdict(result))
         return
+    for note in result.notes:
+        tell(note)
     if not result.understood:
-        tell(
-            f'I do not know what "{result.task}" needs. Name its objects with `run --objects a,b`.'
-        )
+        tell(f"{result.doubt} Name its objects with `run --objects a,b`.")
     for planned in result.objects:
         say(f"{planned.score:.2f}  {marked(planned.name, inferred_scope(planned.name))}")

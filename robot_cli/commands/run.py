@@ -130,14 +130,18 @@ def _agree(robot: "Robot", task: str) -> "tuple[tuple[str, ...], dict[str, Scope
     """Return the objects and scopes as the person leaves them, or None if they quit."""
     from robot_cli.console import agree_on_objects
     from robot_tral import Memory
+    from robot_tral.tasks.names import find_task
 
-    proposed = robot.objects_for(task)
+    plan = robot.plan(task)
+    proposed = plan.names
     with Memory(robot.memory) as opened:
         stored = opened.chosen_scopes()
-    if (agreed := agree_on_objects(task, proposed, stored)) is None:
+    if (agreed := agree_on_objects(plan, stored)) is None:
         return None
     names, scopes = agreed
-    if (now := robot.objects_for(task)) != proposed:  # Another teacher has changed it.
+    taught = {each.text: each.objects for each in robot.contents().tasks}
+    now = taught.get(find_task(task, taught) or "", proposed)
+    if now != proposed:  # Another teacher has changed it.
         kept = [name for name in names if name in now or name not in proposed]
         names = (*kept, *(name for name in now if name not in proposed))
     return names, scopes

@@ -36,7 +36,9 @@ class _Addressed(msgspec.Struct):
 
 def teach(teaching: Teaching, channel: Channel) -> None:
     """Announce the plan, ask all questions, and report."""
-    _announce(teaching.task, teaching, channel)
+    plan = asdict(teaching.plan) if teaching.plan and teaching.plan.notes else {}
+    reading = {key: plan[key] for key in ("corrections", "follows") if plan.get(key)}
+    _announce_task(teaching.task, teaching, channel, **reading)
     converse(teaching, channel)
     channel.emit(event="report", **asdict(teaching.report()))
 
@@ -84,8 +86,7 @@ def _announce(event: object, conversation: Conversation, channel: Channel) -> No
     if isinstance(event, ClassScope) and isinstance(conversation, Teaching):
         event = conversation.task
     if isinstance(event, Task):
-        particular = conversation.particular(event.objects)
-        channel.emit(event="plan", task=event.text, objects=event.objects, particular=particular)
+        _announce_task(event, conversation, channel)
     elif isinstance(event, Outcome) and event.reply is Reply.UNDO:
         channel.emit(event="undone", answers=event.answers)
     elif isinstance(event, Outcome) and event.example:
@@ -93,3 +94,10 @@ def _announce(event: object, conversation: Conversation, channel: Channel) -> No
         extra: dict[str, object] = {"follow_ups": follow_ups} if follow_ups else {}
         extra |= {"box": event.shown.box} if event.shown else {}
         channel.emit(event="saved", answers=event.answers, **extra)
+
+
+def _announce_task(
+    task: Task, conversation: Conversation, channel: Channel, **extra: object
+) -> None:
+    particular = conversation.particular(task.objects)
+    channel.emit(event="plan", task=task.text, objects=task.objects, particular=particular, **extra)

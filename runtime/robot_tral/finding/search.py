@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from robot_tral.arrays import Array
+from robot_tral.finding.sentences import is_sentence, names_asked_for
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.lexicon import Lexicon
@@ -53,7 +54,8 @@ def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> 
     """Fit a classifier for `search` to the memory as it is now, reusing the work in `earlier`."""
     lexicon = fitter.lexicon()
     task = fitter.store.task(search.task.text) or search.task
-    wanted = [_parse_phrase(phrase, task.objects, lexicon) for phrase in search.names]
+    phrases = _without_sentences(search.names, fitter)
+    wanted = [_parse_phrase(phrase, task.objects, lexicon) for phrase in phrases]
     task = replace(task, whole_frame=search.task.whole_frame)
     task = replace(task, objects=checked_names([*task.objects, *(name for _, name in wanted)]))
     wanted = [(words, find_name(name, task.objects) or name) for words, name in wanted]
@@ -68,6 +70,8 @@ def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> 
 
 def hint(objects: tuple[str, ...], name: str) -> str:
     """Return advice, with a leading space, on a name that is not one of `objects`. Or nothing."""
+    if is_sentence(name):
+        return f' If "{name}" is a task and not a name, give it with --task.'
     word, _, rest = name.partition(" ")
     if rest and own_name(objects, rest) in objects and not (colour_in(name) or is_proper(name)):
         return (
@@ -77,6 +81,17 @@ def hint(objects: tuple[str, ...], name: str) -> str:
     related = (own for own in objects if name in vocabulary().related_to([own]))
     meant = likely_meant(objects, name) or next(related, None)
     return f' Did you mean "{meant}"?' if meant else ""
+
+
+def _without_sentences(names: tuple[str, ...], fitter: Fitter) -> list[str]:
+    """Return `names`, with "mug" in place of "where is the mug". A taught name stays as it is."""
+    if not any(map(is_sentence, names)):
+        return list(names)
+    known = fitter.store.class_names()
+    if any(is_sentence(name) and find_name(name, known) for name in names):
+        return list(names)
+    # The names were split at commas, which "the cup, not the knife" needs back.
+    return names_asked_for(", ".join(names), known) or list(names)
 
 
 def _parse_phrase(

@@ -50,7 +50,7 @@ def draft_parts(request: Request, known: Sequence[str], meanings: Meanings) -> l
     if not any(draft.objects for draft in orders):
         remarks = [_draft(remark, namer, meanings) for remark in request.remarks if remark.tokens]
         orders = [*orders, *(draft for draft in remarks if draft.objects)] or wishes or remarks
-    ruled_out = _ruled_out(request.unwanted, namer)
+    ruled_out = ruled_out_by(request)
     return [
         replace(d, objects={n: s for n, s in d.objects.items() if s == 1 or n not in ruled_out})
         for d in orders
@@ -59,14 +59,9 @@ def draft_parts(request: Request, known: Sequence[str], meanings: Meanings) -> l
 
 def ruled_out_by(request: Request) -> set[str]:
     """Return the vocabulary's names that `request` rules out, with more general and specific ones."""
-    return _ruled_out(request.unwanted, Namer(request.words, (), None))
-
-
-def _ruled_out(unwanted: Sequence[Phrase], namer: Namer) -> set[str]:
-    names = set()
-    for phrase in unwanted:
-        names |= vocabulary().related_to(namer.whole_names(replace(phrase, description=())))
-    return names
+    namer = Namer(request.words, (), None)
+    plain = (replace(phrase, description=()) for phrase in request.unwanted)
+    return vocabulary().related_to(name for phrase in plain for name in namer.whole_names(phrase))
 
 
 def _is_open_ended(part: Clause, draft: Draft) -> bool:
@@ -90,8 +85,12 @@ def _draft(part: Clause, namer: Namer, meanings: Meanings) -> Draft:
         return errand
     # To carry a thing, or just to name it, takes nothing else, unless the library has that task.
     is_handled = bool(whole) and (part.act is Act.NAME or "move" in actions)
+    if len(actions) > 2 and all(p.head.entry and p.head.entry.kind == "surface" for p in things):
+        is_handled = False  # To set a table is not to move it.
     is_idiom = part.act is Act.FETCH and not any(phrase.is_vague for phrase in things)
-    result = vote(part, meanings, only_paraphrases=is_handled or is_idiom)
+    result = vote(
+        part, meanings, names_a_thing=bool(whole), only_paraphrases=is_handled or is_idiom
+    )
     if is_handled and not result.source:
         return errand
     if part.act in (Act.REMARK, Act.LACK) and not result.shares:

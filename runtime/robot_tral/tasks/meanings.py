@@ -1,20 +1,18 @@
 """Compare words and sentences by meaning, with the bundle's sentence encoder."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.engines.loader import Engines
-from robot_tral.engines.text_tower import TextTower
 
 
 class Meanings:
     """It starts with the embeddings that were computed at export, and keeps each new one."""
 
     def __init__(self, engines: Engines) -> None:
-        self._engines = engines
+        self._tower = engines.text_tower("sentences")
         self._embeddings = engines.bundle.vocabulary("sentences")
 
     def embed(self, texts: Sequence[str]) -> Array:
@@ -33,7 +31,3 @@ class Meanings:
     def closest(self, texts: Sequence[str], others: Sequence[str]) -> float:
         """Return the greatest cosine between one of `texts` and one of `others`, or else 0."""
         return float(self.cosines(texts, others).max(initial=0))
-
-    @cached_property
-    def _tower(self) -> TextTower:
-        return self._engines.text_tower("sentences")

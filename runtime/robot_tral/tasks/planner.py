@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from functools import cache, partial
 
 from robot_tral.engines.loader import Engines
 from robot_tral.errors import TaskError
@@ -83,38 +83,43 @@ def plan_with(
     task = checked_task(task)
     if top is not None and top < 1:
         raise TaskError(f"Cannot list {top} objects. Ask for 1 or more.")
-    meanings = Meanings(engines)
-    known = list(dict.fromkeys(name for each in taught for name in each.objects))
-    own_words = {word for name in known for word in words(name)}
-    request = read_request(task, own_words)
-    ruled_out = ruled_out_by(request)
-
-    def drafts_of(text: str) -> list[Draft]:
-        return draft_parts(read_request(text, own_words), known, meanings)
-
     lists = {each.text: each.objects for each in taught}
+    open_meanings = cache(partial(Meanings, engines))  # A taught task may need no model.
     if same := find_task(task, lists):
         result = Plan(task, True, _planned(dict.fromkeys(lists[same], 1.0)), follows=(same,))
-        wordings = [spoken(task)]
+        wordings, ruled_out = [spoken(task)], set[str]()
     else:
-        drafts = draft_parts(request, known, meanings)
-        precedents = [precedent_for(draft, taught, meanings, drafts_of) for draft in drafts]
-        drafts = [_edited(*pair, ruled_out) for pair in zip(drafts, precedents, strict=True)]
-        unclear = [draft.text for draft in drafts if not draft.objects]
-        objects = _planned(_merged(drafts))
-        unclear = unclear if objects else [task]
-        follows = tuple(dict.fromkeys(each.task for each in precedents if each))
-        result = Plan(task, not unclear, objects, tuple(unclear), request.corrections, follows)
-        wordings = [draft.wording for draft in drafts] or [spoken(task)]
-    if top is None:
-        return result
+        result, wordings, ruled_out = _new_plan(task, taught, open_meanings())
     objects = result.objects
-    if len(objects) < top:
+    if top is not None and len(objects) < top:
         listed = {entry.name for entry in map(vocabulary().look_up, result.names) if entry}
-        ranked = ranked_objects(wordings, meanings).items()
+        ranked = ranked_objects(wordings, open_meanings()).items()
         # Sure objects score from 0.5 up, so that one order serves every length.
         objects += _planned({n: s / 2 for n, s in ranked if n not in listed and n not in ruled_out})
     return replace(result, objects=objects[:top])
+
+
+def _new_plan(
+    task: str, taught: Sequence[Task], meanings: Meanings
+) -> tuple[Plan, list[str], set[str]]:
+    """Return the plan of sure objects, the wording of each part, and the names that are ruled out."""
+    known = list(dict.fromkeys(name for each in taught for name in each.objects))
+    own_words = {word for name in known for word in words(name)}
+
+    @cache
+    def drafts_of(text: str) -> list[Draft]:
+        return draft_parts(read_request(text, own_words), known, meanings)
+
+    request = read_request(task, own_words)
+    ruled_out = ruled_out_by(request)
+    drafts = draft_parts(request, known, meanings)
+    precedents = [precedent_for(draft, taught, meanings, drafts_of) for draft in drafts]
+    drafts = [_edited(*pair, ruled_out) for pair in zip(drafts, precedents, strict=True)]
+    objects = _planned(_merged(drafts))
+    unclear = tuple(draft.text for draft in drafts if not draft.objects) if objects else (task,)
+    follows = tuple(dict.fromkeys(each.task for each in precedents if each))
+    result = Plan(task, not unclear, objects, unclear, request.corrections, follows)
+    return result, [draft.wording for draft in drafts] or [spoken(task)], ruled_out
 
 
 def _edited(draft: Draft, precedent: Precedent | None, ruled_out: set[str]) -> Draft:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -80,7 +81,7 @@ class _Neighbour:
         return frozenset(() if own else ("make",)).union(*map(actions_of, verbs))
 
 
-def vote(part: Clause, meanings: Meanings, *, only_paraphrases: bool = False) -> Vote:
+def vote(part: Clause, meanings: Meanings, *, names_a_thing: bool, only_paraphrases: bool) -> Vote:
     """Return the objects that `part` surely needs.
 
     A library task votes if it is near, and has the same action and topic. So "book a flight" gets
@@ -96,12 +97,13 @@ def vote(part: Clause, meanings: Meanings, *, only_paraphrases: bool = False) ->
     elif not voters:
         voters = _same_in_kind(part, alike, meanings)
     if voters or only_paraphrases:
-        return Vote(_shares(voters, SETTINGS.sharpness, part), voters[0].task if voters else None)
+        return Vote(_shares(voters, part, is_analogy=False), voters[0].task if voters else None)
     analogies = [n for n in alike if n.cosine >= SETTINGS.least_cosine_of_analogy]
     if with_tool := [n for n in analogies if _has_tool_for(n, part.verb)]:
-        return Vote(_shares(with_tool, SETTINGS.sharpness_of_analogy, part))
-    if actions and any(phrase.head.entry for phrase in topics) and len(analogies) > 2:
-        return Vote(_shares(analogies, SETTINGS.sharpness_of_analogy, part))
+        return Vote(_shares(with_tool, part, is_analogy=True))
+    is_physical = names_a_thing or any(phrase.head.entry for phrase in topics)
+    if actions and is_physical and len(analogies) > 2:
+        return Vote(_shares(analogies, part, is_analogy=True))
     return Vote({})
 
 
@@ -150,8 +152,8 @@ def _same_in_kind(
 def _has_tool_for(neighbour: _Neighbour, verb: str) -> bool:
     """Return whether it has the same verb and a tool named after it: "print" and printer."""
     firsts = (name.split()[0] for name in neighbour.task.objects)
-    tools = (stem(word.removesuffix("er")) for word in firsts if not word.endswith("ing"))
-    return stem(verb) == stem(neighbour.phrasing.split()[0]) and stem(verb) in tools
+    named = {verb, f"{verb}r", f"{verb}er", f"{verb}{verb[-1:]}er"}
+    return stem(verb) == stem(neighbour.phrasing.split()[0]) and not named.isdisjoint(firsts)
 
 
 def _neighbours(part: Clause, meanings: Meanings) -> list[_Neighbour]:
@@ -213,6 +215,8 @@ def _covers(neighbour: _Neighbour, topics: Sequence[Phrase], meanings: Meanings)
                 for word in phrase.words[:-1]
                 if is_gerund(word.key) or phrase.is_vague
             ]
+        if _is_another_kind(phrase, neighbour):
+            continue
         if any(own.issuperset(map(stem, noun.split())) for noun in nouns):
             return True
         is_open = not entry and nouns[0] not in not_objects()
@@ -221,12 +225,27 @@ def _covers(neighbour: _Neighbour, topics: Sequence[Phrase], meanings: Meanings)
     return not topics and neighbour.cosine >= SETTINGS.paraphrase_cosine
 
 
-def _shares(voters: Sequence[_Neighbour], sharpness: float, part: Clause) -> dict[str, float]:
+def _is_another_kind(phrase: Phrase, neighbour: _Neighbour) -> bool:
+    """Return whether they qualify one noun differently: "kitchen" and "garden" furniture."""
+    plain = (*grammar.LOOKS, *grammar.UNSEEN_QUALITIES)
+    kinds = {stem(w.key) for w in phrase.words[:-1] if w.key not in plain and not w.is_owner}
+    words = neighbour.phrasing.split()
+    return bool(kinds) and any(
+        stem(noun) == stem(phrase.head.key)
+        and word not in (*grammar.SMALL_WORDS, *grammar.PARTICLES)
+        and kinds.isdisjoint(map(stem, neighbour.words))
+        for word, noun in pairwise(words[is_verb(words[0]) :])
+    )
+
+
+def _shares(voters: Sequence[_Neighbour], part: Clause, *, is_analogy: bool) -> dict[str, float]:
+    """Return the share of the vote of each object that has enough, the greatest first."""
     if not voters:
         return {}
+    sharpness = SETTINGS.sharpness_of_analogy if is_analogy else SETTINGS.sharpness
     weights = softmax(sharpness * np.array([voter.cosine for voter in voters]))
     said = {stem(word) for token in part.tokens for word in token.key.split("_")}
-    has_own_subject = any(phrase.head.entry for phrase in _topics(part))
+    has_own_subject = is_analogy or any(phrase.head.entry for phrase in _topics(part))
     shares: dict[str, float] = defaultdict(float)
     for voter, weight in zip(voters, weights.tolist(), strict=True):
         # "Chop vegetables; dice an onion" has an onion for a reason that "chop leeks" lacks.

@@ -7,6 +7,7 @@ from robot_tral.learning.heads import HEADS
 from robot_tral.learning.stopping import STOPPING
 from robot_tral.learning.strategies import STRATEGIES, Strategy
 from robot_tral.records import Kind
+from robot_tral.tasks.planner import Plan
 
 PATIENCE = 60  # For how many seconds a live source may show nothing new, by default.
 
@@ -21,6 +22,7 @@ class TeachingOptions:
     is_facing: bool = False  # Whether left and right are those of a person who faces the camera.
     patience: float = PATIENCE
     keeps_list: bool = False  # Whether a stored list of objects wins over the given one.
+    plan: Plan | None = None  # Where the list came from, if it was not given.
 
     @property
     def max_questions(self) -> int:

@@ -52,6 +52,8 @@ class Teaching(Conversation):
             fitter.store, run, lambda own: own if options.keeps_list else task.objects
         )
         self.budget = options.max_questions
+        self.plan = options.plan
+        """The plan that gave the task's objects, or None if they were given."""
         self.has_ended = False
         """Whether iterating over it has run out of questions."""
         self._patience = options.patience

@@ -83,7 +83,7 @@ _SEEK = _any_of(
     r"(?:\S+ ){0,3}?(?:could (?:really )?(?:use|do with)|(?:looking|searching|asking|asked) for)",
     r"(?:\S+ ){0,3}?(?:could not (?:seem to )?(?:find|locate|reach)|misplaced|mislaid)",
     r"(?:(?:i|we) (?:\S+ ){0,2}?)?(?:lost|forgot|dropped|am after|am missing|are missing)",
-    r"(?:i|we) (?:have )?left|i said|could i trouble you for|you will find|there (?:should|might|must) be",
+    r"(?:i|we) (?:have )?left|i said|you will find|there (?:should|might|must) be",
     r"any sign of|(?:any|no) (?:idea|clue) where",
 )
 _MISSING = _any_of(
@@ -97,7 +97,9 @@ _WHERE = _any_of(
     r"(?:is|are|has|did)(?= (?:the|my|our|your|that|this|those|these|\S+'s) )|you have not seen",
     r"seen|see|(?:anyone|anybody|you) seen?",
 )
-_SEARCH = _any_of(r"(?:look|have a look|check|search|hunt|rummage)(?: \S+){0,6}? for")
+_SEARCH = _any_of(
+    r"(?:look|have a look|check|search|hunt|rummage|could i trouble)(?: \S+){0,6}? for"
+)
 _ASIDE = _any_of(
     r"be|hurry|wait|come|stop|listen|tell me|let me know|watch out|mind|look(?! for| after| out)",
     r"(?:check|search|try)(?= in | under | behind | on )",
@@ -282,8 +284,10 @@ def _starts_with_verb(tokens: Sequence[Token], *, prefers_noun: bool) -> bool:
         return False
     if after in (*grammar.DETERMINERS, *grammar.PRONOUNS, "me", "us") and after != "that":
         return not first.entry or is_verb(first.key) or after == "the"
-    if not is_verb(first.key):
-        return False
+    if not is_verb(first.key):  # "Bottling wine", though "bottle" is no verb that it knows.
+        is_participle = first.key.endswith("ing") and first.key not in grammar.VAGUE_NOUNS
+        is_opening = not prefers_noun and after not in ("", "please", *grammar.VAGUE_NOUNS)
+        return is_participle and is_opening and not first.entry
     if first.entry and (not after or after in grammar.SMALL_WORDS or after in grammar.ADVERBS):
         return after in grammar.PARTICLES and after not in ("in", "on")
     is_adjective = first.key in grammar.LOOKS or first.key in grammar.UNSEEN_QUALITIES

@@ -81,10 +81,10 @@ def _verb_stems() -> dict[str, str]:
 
 @cache
 def _actions(column: str) -> dict[str, list[str]]:
-    actions = defaultdict(list)
+    actions: dict[str, list[str]] = defaultdict(list)
     for row in read_table("language/verbs.csv"):
         for word in split_list(row[column]):
-            actions[word].append(row["action"])
+            actions[word] += split_list(row["action"])
     return dict(actions)
 
 

@@ -34,20 +34,33 @@ def corrected(
 
     English words, brands, short words with a capital and the person's `own_words` are left alone.
     """
+    meant = [_meant_at(tokens, at, own_words) for at in range(len(tokens))]
+    for at in range(2, len(tokens)):
+        first, second = meant[at - 1 : at + 1]
+        if first and second and not _go_together(first, second):
+            meant[at - 1] = meant[at] = None  # "Bok choy" is foreign, and not "book chop".
     result: list[Token] = []
-    corrections = []
-    for at, token in enumerate(tokens):
-        before = result[-1].key if result else "."
-        is_proper = before != "." and not token.text.islower()
-        is_noun = before in (*grammar.DETERMINERS, "of", "and", "or")
-        is_own = token.key in own_words or (is_proper and len(token.key) < _LONG)
-        pairs = (tokens[max(at - 1, 0) : at + 1], tokens[at : at + 2])
-        is_own = is_own or any(is_brand(text_of(words)) for words in ([token], *pairs))
-        meant = None if is_own else _meant(token.key, is_noun=is_noun, by_ear=is_proper)
-        if meant:
-            corrections.append(Correction(token.text, meant))
-        result += [Token(word, word) for word in meant.split()] if meant else [token]
-    return result, list(dict.fromkeys(corrections))
+    for token, words in zip(tokens, meant, strict=True):
+        result += [Token(word, word) for word in words.split()] if words else [token]
+    pairs = zip(tokens, meant, strict=True)
+    return result, list(dict.fromkeys(Correction(t.text, words) for t, words in pairs if words))
+
+
+def _meant_at(tokens: Sequence[Token], at: int, own_words: Collection[str]) -> str | None:
+    token, before = tokens[at], tokens[at - 1].key if at else "."
+    is_proper = before != "." and not token.text.islower()
+    spans = ([token], tokens[max(at - 1, 0) : at + 1], tokens[at : at + 2])
+    if token.key in own_words or any(is_brand(text_of(span)) for span in spans):
+        return None
+    if is_proper and len(token.key) < _LONG:
+        return None
+    is_noun = before in (*grammar.DETERMINERS, "of", "and", "or")
+    return _meant(token.key, is_noun=is_noun, by_ear=is_proper)
+
+
+def _go_together(first: str, second: str) -> bool:
+    is_grammar = {first, second} & (grammar.SMALL_WORDS | grammar.LOOKS | grammar.ADVERBS)
+    return bool(is_grammar or vocabulary().look_up(f"{first} {second}")) or _is_object(second)
 
 
 def _meant(word: str, *, is_noun: bool, by_ear: bool) -> str | None:
