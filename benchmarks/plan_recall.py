@@ -18,18 +18,18 @@ from robot_tral.tasks.names import name_key
 from robot_tral.tasks.planner import plan_with
 
 
-def warm_engines():
+def warm_engines(models=None, device=None):
     """Return engines that load the sentence encoder and its embeddings only once."""
-    engines = Engines()
+    engines = Engines(models, device)
     engines.text_tower = cache(engines.text_tower)
     engines.bundle.vocabulary = cache(engines.bundle.vocabulary)
     return engines
 
 
-def recalls(tasks):
-    """Return the recall of each task in the file."""
+def recalls(tasks, lines=slice(None)):
+    """Return the recall of each task on those `lines` of the file."""
     shares, engines = [], warm_engines()
-    for line in tasks.read_text().splitlines():
+    for line in tasks.read_text().splitlines()[lines]:
         case = json.loads(line)
         planned = set(map(name_key, plan_with(engines, case["task"], top=10).names))
         shares.append(

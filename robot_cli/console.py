@@ -61,7 +61,7 @@ def agree_on_objects(
     for note in plan.notes:
         _say_wrapped(note)
     if objects and not plan.understood:
-        _say_wrapped(f"{plan.doubt} Add anything that is missing with +name.")
+        _say_wrapped(f"{plan.doubt} Check this list.")
     while True:
         if objects:
             say(f'For "{task}" I will look for: {", ".join(objects)}.')

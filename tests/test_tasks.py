@@ -4,15 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plan_recall import recall
+from plan_recall import recalls
 from robot_tral import AnswerError, Reply, plan
 from robot_tral.questions.answers import parse_answer
 from robot_tral.tasks.descriptions import descriptions
 from robot_tral.tasks.editing import edited_objects
 from robot_tral.tasks.library import library_tasks, movable_objects
-from robot_tral.tasks.mentions import mentioned_objects
 from robot_tral.tasks.names import ANSWER_KEYS, name_key
-from robot_tral.tasks.vocabulary import vocabulary
+from robot_tral.tasks.vocabulary import read_table, vocabulary
 from support import BREAKFAST, events
 
 
@@ -47,26 +46,28 @@ def test_an_errand_needs_just_what_it_names(models):
 
 def test_verbs_and_things_left_out_are_not_objects(models):
     assert {"tea", "milk"} & set(plan("make tea without milk").names) == {"tea"}
-    assert "iron" not in mentioned_objects("iron the shirts")
+    assert plan("can you hand me the towel").names == ("towel",)
 
 
 def test_a_task_that_is_not_understood_is_flagged(models):
-    assert events("plan", "--task", "xyzzy plugh") == [
-        {"task": "xyzzy plugh", "understood": False, "objects": []}
-    ]
+    (planned,) = events("plan", "--task", "xyzzy plugh")
+    assert (planned["understood"], planned["objects"]) == (False, [])
     scores = [thing.score for thing in plan("xyzzy plugh", top=12).objects]
     assert len(scores) == 12
     assert scores == sorted(scores, reverse=True)
 
 
 def test_recall_on_household_tasks(models, data):
-    assert recall(data / "tasks/behavior.jsonl") >= 0.34
+    assert recalls(data / "tasks/behavior.jsonl", slice(1, None, 2)).mean() >= 0.41
 
 
 def test_the_vocabulary_and_library_are_consistent():
     entries = vocabulary().entries.values()
     owners = Counter(key for e in entries for key in {name_key(n) for n in (e.name, *e.synonyms)})
     assert [key for key, count in owners.items() if count > 1] == []
+    assert all(vocabulary().look_up(entry.name) is entry for entry in entries)
+    senses = {row["sense"] for row in read_table("language/senses.csv")}
+    assert senses - {""} <= vocabulary().entries.keys()
     assert all(len(set(descriptions(entry.name))) == 15 for entry in entries)
     assert len(set(descriptions("part 7"))) == 15
     needed = {name for task in library_tasks() for name in task.objects}

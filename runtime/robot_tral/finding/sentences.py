@@ -27,5 +27,5 @@ def names_asked_for(sentence: str, known: Sequence[str]) -> list[str]:
     request = read_request(sentence, own_words=words(sentence))
     namer = Namer(request.words, known, None)
     errands = (part for part in request.parts if part.act is Act.FETCH)
-    things = (phrase for part in errands for phrase in part.phrases if not phrase.is_place)
+    things = (phrase for part in errands for phrase in part.things)
     return [name for phrase in things for name in namer.whole_names(phrase)]

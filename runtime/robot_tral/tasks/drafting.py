@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from robot_tral.tasks.language import grammar
 from robot_tral.tasks.language.clauses import Act, Clause
-from robot_tral.tasks.language.lexicon import actions_of, is_brand
+from robot_tral.tasks.language.lexicon import actions_of, is_brand, stem
 from robot_tral.tasks.language.phrases import Phrase
 from robot_tral.tasks.language.request import Request
 from robot_tral.tasks.language.tokens import text_of
 from robot_tral.tasks.library import LibraryTask
 from robot_tral.tasks.meanings import Meanings
+from robot_tral.tasks.names import words
 from robot_tral.tasks.naming import Namer
 from robot_tral.tasks.vocabulary import vocabulary
 from robot_tral.tasks.voting import Vote, vote, wordings
@@ -58,7 +59,7 @@ def draft_parts(request: Request, known: Sequence[str], meanings: Meanings) -> l
 
 
 def ruled_out_by(request: Request) -> set[str]:
-    """Return the vocabulary's names that `request` rules out, with more general and specific ones."""
+    """Return the entries that `request` rules out, with more general and more specific ones."""
     namer = Namer(request.words, (), None)
     plain = (replace(phrase, description=()) for phrase in request.unwanted)
     return vocabulary().related_to(name for phrase in plain for name in namer.whole_names(phrase))
@@ -66,12 +67,13 @@ def ruled_out_by(request: Request) -> set[str]:
 
 def _is_open_ended(part: Clause, draft: Draft) -> bool:
     """Return whether it leaves what is meant to the rest of the task, as "sort it out" does."""
-    things = (p for p in part.phrases if not p.is_place)
-    return not draft.objects and all(p.is_pronoun or p.text in grammar.OPEN_NOUNS for p in things)
+    return not draft.objects and all(
+        p.is_pronoun or p.text in grammar.OPEN_NOUNS for p in part.things
+    )
 
 
 def _draft(part: Clause, namer: Namer, meanings: Meanings) -> Draft:
-    things = [phrase for phrase in part.phrases if not phrase.is_place]
+    things = part.things
     actions = actions_of(part.verb)
     draft = Draft(text_of(part.tokens), wordings(part)[0], {})
     if part.act is Act.NAME and not things:  # "In the kitchen", "thanks for the tea".
@@ -96,6 +98,7 @@ def _draft(part: Clause, namer: Namer, meanings: Meanings) -> Draft:
     if part.act in (Act.REMARK, Act.LACK) and not result.shares:
         return draft
     is_made = not part.verb or "make" in actions
+    things = [phrase for phrase in things if not _is_only_a_topic(phrase, result.source)]
     named = [name for phrase in things for name in namer.plain_names(phrase, is_made=is_made)]
     return replace(draft, objects=_scores(named, result), source=result.source)
 
@@ -104,10 +107,18 @@ def _is_surely_a_thing(phrase: Phrase, part: Clause) -> bool:
     """Outside an errand, an unknown noun needs more evidence: "a backflip" is not a thing."""
     if entry := phrase.head.entry:
         return bool(part.verb) or entry.kind == "object" or part.tokens[-1].key == "please"
-    if phrase.determiner in _POINTING or part.tokens[-1].key == "please":
+    # With no verb before it, the last word of "my friends arrive" may be one.
+    is_noun = part.verb or all(word.key in grammar.LOOKS for word in phrase.words[:-1])
+    if (phrase.determiner in _POINTING and is_noun) or part.tokens[-1].key == "please":
         return True
     is_touched = not actions_of(part.verb).isdisjoint(_TOUCHING)
     return is_touched or any(w.entry or w.is_owner or is_brand(w.text) for w in phrase.words)
+
+
+def _is_only_a_topic(phrase: Phrase, source: LibraryTask | None) -> bool:
+    """Return whether the library has these words, but not as an object: "porch", "flower bed"."""
+    known = {stem(word) for text in source.phrasings for word in text.split()} if source else set()
+    return known.issuperset(map(stem, words(phrase.text))) and not vocabulary().look_up(phrase.text)
 
 
 def _scores(named: Sequence[str], result: Vote) -> dict[str, float]:

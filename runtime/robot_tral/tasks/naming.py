@@ -106,9 +106,8 @@ class Namer:
             return near if near >= _CUE_COSINE else 0
 
         best = max(senses, key=evidence)  # The first is the usual one, and wins a tie.
-        # With no cue, "the mat" stays a mat. It is only "glasses" that the vocabulary misreads.
-        is_settled = evidence(best) or word.entry or not senses[best] or len(senses) > 1
-        return best if is_settled else None
+        # With no cue, "the mat" stays a mat, since its one listed sense is not its usual one.
+        return best if evidence(best) or not senses[best] or len(senses) > 1 else None
 
     def _is_thing(self, phrase: Phrase) -> bool:
         """Return whether it can be seen and moved, unlike "a minute" or "the doctor"."""

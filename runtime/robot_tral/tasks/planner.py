@@ -10,6 +10,7 @@ from robot_tral.folders import PathLike
 from robot_tral.progress import Progress
 from robot_tral.records import Task
 from robot_tral.tasks.drafting import Draft, draft_parts, ruled_out_by
+from robot_tral.tasks.language.clauses import Act
 from robot_tral.tasks.language.request import read_request
 from robot_tral.tasks.language.spelling import Correction
 from robot_tral.tasks.meanings import Meanings
@@ -17,7 +18,9 @@ from robot_tral.tasks.names import checked_task, find_name, find_task, name_key,
 from robot_tral.tasks.precedents import Precedent, precedent_for
 from robot_tral.tasks.ranking import ranked_objects
 from robot_tral.tasks.vocabulary import vocabulary
+from robot_tral.tasks.voting import guess
 
+_UNSURE = 0.49  # The greatest score of a guess. Sure objects score from 0.5 up.
 _OBJECTS_PER_PART = 8  # The library adds no more once a part has this many. By judgement.
 
 
@@ -90,19 +93,19 @@ def plan_with(
         wordings, ruled_out = [spoken(task)], set[str]()
     else:
         result, wordings, ruled_out = _new_plan(task, taught, open_meanings())
-    objects = result.objects
+    objects = tuple(each for each in result.objects if top is None or each.score > _UNSURE)
     if top is not None and len(objects) < top:
-        listed = {entry.name for entry in map(vocabulary().look_up, result.names) if entry}
+        entries = (vocabulary().look_up(each.name) for each in objects)
+        settled = ruled_out.union(entry.name for entry in entries if entry)
         ranked = ranked_objects(wordings, open_meanings()).items()
-        # Sure objects score from 0.5 up, so that one order serves every length.
-        objects += _planned({n: s / 2 for n, s in ranked if n not in listed and n not in ruled_out})
+        objects += _planned({name: _UNSURE * s for name, s in ranked if name not in settled})
     return replace(result, objects=objects[:top])
 
 
 def _new_plan(
     task: str, taught: Sequence[Task], meanings: Meanings
 ) -> tuple[Plan, list[str], set[str]]:
-    """Return the plan of sure objects, the wording of each part, and the names that are ruled out."""
+    """Return the plan of sure objects, the wording of each part, and what is ruled out."""
     known = list(dict.fromkeys(name for each in taught for name in each.objects))
     own_words = {word for name in known for word in words(name)}
 
@@ -117,6 +120,11 @@ def _new_plan(
     drafts = [_edited(*pair, ruled_out) for pair in zip(drafts, precedents, strict=True)]
     objects = _planned(_merged(drafts))
     unclear = tuple(draft.text for draft in drafts if not draft.objects) if objects else (task,)
+    if not objects:  # A person may still find a guess worth editing.
+        jobs = (part for part in request.parts if part.act is Act.DO)
+        guesses = {n: _UNSURE * s for job in jobs for n, s in guess(job, meanings).items()}
+        likeliest = sorted(guesses.keys() - ruled_out, key=lambda name: (-guesses[name], name))
+        objects = _planned({name: guesses[name] for name in likeliest[:_OBJECTS_PER_PART]})
     follows = tuple(dict.fromkeys(each.task for each in precedents if each))
     result = Plan(task, not unclear, objects, unclear, request.corrections, follows)
     return result, [draft.wording for draft in drafts] or [spoken(task)], ruled_out

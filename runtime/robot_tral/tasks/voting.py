@@ -107,6 +107,13 @@ def vote(part: Clause, meanings: Meanings, *, names_a_thing: bool, only_paraphra
     return Vote({})
 
 
+def guess(part: Clause, meanings: Meanings) -> dict[str, float]:
+    """Return the shares from the tasks with the same topic, whatever their action."""
+    near = (n for n in _neighbours(part, meanings) if n.cosine >= SETTINGS.least_cosine)
+    voters = [n for n in near if _covers(n, _topics(part), meanings)]
+    return _shares(voters, part, is_analogy=False)
+
+
 def wordings(part: Clause) -> list[str]:
     """Return `part` in the library's style: in full, and as just its verb and nouns."""
     skipped = (*grammar.PEOPLE, "please", "thanks", "now")
@@ -139,8 +146,10 @@ def _same_in_kind(
     topics, states = _topics(part), _states(part)
     near = [n for n in alike if n.cosine >= SETTINGS.least_cosine]
     covering = [n for n in near if _covers(n, topics, meanings) or (states and not topics)]
-    own = [stem(word) for word in states or part.verb.split()]
-    literal = [n for n in near if own and own[-1] in map(stem, n.phrasing.split())]
+    if states:
+        literal = [n for n in near if stem(states[-1]) in map(stem, n.phrasing.split())]
+    else:
+        literal = [n for n in near if part.verb and n.phrasing.startswith(f"{part.verb} ")]
     is_general = part.verb in ("make", "clean", "tidy") or "do" in actions_of(part.verb)
     is_any_topic = bool(states) or (
         "move" not in actions_of(part.verb) and all(map(_is_scenery, topics))
@@ -151,9 +160,9 @@ def _same_in_kind(
 
 def _has_tool_for(neighbour: _Neighbour, verb: str) -> bool:
     """Return whether it has the same verb and a tool named after it: "print" and printer."""
-    firsts = (name.split()[0] for name in neighbour.task.objects)
-    named = {verb, f"{verb}r", f"{verb}er", f"{verb}{verb[-1:]}er"}
-    return stem(verb) == stem(neighbour.phrasing.split()[0]) and not named.isdisjoint(firsts)
+    tools = map(vocabulary().look_up, (verb, f"{verb}r", f"{verb}er", f"{verb}{verb[-1:]}er"))
+    has_tool = any(tool and tool.name in neighbour.task.objects for tool in tools)
+    return has_tool and stem(verb) == stem(neighbour.phrasing.split()[0])
 
 
 def _neighbours(part: Clause, meanings: Meanings) -> list[_Neighbour]:
@@ -164,7 +173,8 @@ def _neighbours(part: Clause, meanings: Meanings) -> list[_Neighbour]:
     cosines = cosines.max(axis=0) if _states(part) else np.maximum(cosines[0], cosines.mean(axis=0))
     near: dict[LibraryTask, _Neighbour] = {}
     for row in np.argsort(-cosines, kind="stable")[: SETTINGS.neighbours]:
-        near.setdefault(phrasings[row][0], _Neighbour(*phrasings[row], float(cosines[row])))
+        task, text = phrasings[int(row)]
+        near.setdefault(task, _Neighbour(task, text, float(cosines[row])))
     return list(near.values())
 
 
@@ -250,7 +260,7 @@ def _shares(voters: Sequence[_Neighbour], part: Clause, *, is_analogy: bool) -> 
     for voter, weight in zip(voters, weights.tolist(), strict=True):
         # "Chop vegetables; dice an onion" has an onion for a reason that "chop leeks" lacks.
         is_same = voter.cosine >= SETTINGS.identical_cosine
-        texts = [voter.phrasing] if is_same else voter.task.phrasings
+        texts = [voter.phrasing] if is_same or is_analogy else voter.task.phrasings
         nouns = (word for text in texts for word in text.split()[is_verb(text.split()[0]) :])
         foreign = set(map(stem, nouns)) - said if has_own_subject else set()
         for rank, name in enumerate(voter.task.objects):

@@ -1,14 +1,16 @@
-"""Split a task into clauses, and tell what each of them does."""
+"""Tell what each clause of a task does: ask for a thing, order a job, refuse, or remark."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from robot_tral.tasks.language import grammar
-from robot_tral.tasks.language.lexicon import actions_of, is_gerund, is_verb, leading_verb, verbs
+from robot_tral.tasks.language import grammar, openings
+from robot_tral.tasks.language.lexicon import actions_of, is_gerund, is_verb, leading_verb
 from robot_tral.tasks.language.phrases import Phrase, noun_phrases
+from robot_tral.tasks.language.splitting import pieces
 from robot_tral.tasks.language.tokens import Token, keys_of
+
+_IN_STATEMENTS = grammar.AUXILIARIES | grammar.SUBJECTS | grammar.QUESTION_WORDS
 
 
 class Act(Enum):
@@ -25,171 +27,47 @@ class Act(Enum):
 @dataclass(frozen=True)
 class Clause:
     link: str
-    """The words and marks before it, such as ", and"."""
+    """The words and marks before it, such as ", and". It ends in "just" if the clause insists."""
     act: Act
     tokens: tuple[Token, ...]
     """Its words, without the courtesies that they start with."""
     verb: str = ""
     phrases: tuple[Phrase, ...] = ()
 
+    @property
+    def things(self) -> list[Phrase]:
+        """Its phrases other than places."""
+        return [phrase for phrase in self.phrases if not phrase.is_place]
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    """Return a pattern for keys, each of which is followed by a space."""
-    return re.compile(f"(?:{'|'.join(patterns)}) ")
-
-
-_I = r"(?:(?:i|we) (?:(?:will|would|also|really|just|still|only|do|might|now) )*)"
-_COURTESY = _any_of(
-    r"please|thanks(?: so much| a lot)?|hey|hi|hello|ok|okay|oh|like(?= get| bring| grab)|well|yes|sorry|excuse me",
-    r"robot|just|only|also|now|first|next(?! to)|finally|lastly|quickly|actually|anyway|maybe",
-    r"otherwise|afterwards|later|you are at it|you (?:get|have) an? (?:sec|second|minute|moment|chance)|carefully|gently|simply|good (?:morning|afternoon|evening)",
-    r"(?:could|would|will) (?:you|someone)(?: mind| be able to| be so kind as to| possibly)?",
-    r"do you (?:mind|think)|you (?:could|should|must|need to|have to|will need to)",
-    rf"{_I}(?:need|want|like) you to|i (?:wonder|was wondering)|any chance(?: of)?",
-    r"(?:do not forget|remember|make sure|be sure|try|time|it is time)(?: to| you)",
-    r"(?:go|come|run)(?= (?:get|fetch|find|grab|bring|look|pick|buy) )|let us|time for(?= [^ ]+ing)",
-    r"(?:help|give (?:me|us) a hand)(?: me| us)?(?: to| with)?(?= \S)|(?:how|what) about",
-    r"what (?:do|would|will|should|could) (?:i|we|you) (?:need|use) (?:to|for)",
-    r"what (?:do|could|should) (?:i|we)(?= \S+ .*with $)|what is needed (?:to|for)|how (?:(?:do|could|should) (?:i|we|you)|to)|why do not you",
-    r"(?:(?:get|bring|fetch|find|grab|gather)(?: me| us)? )?"
-    r"(?:what|whatever|everything|all|the things) (?:i|we|you) (?:will )?need (?:to|for)",
-)
-_WISH = _any_of(
-    rf"{_I}?(?:need|want|like|have|have got|plan|(?:am|are) (?:going|about|trying|planning)) to",
-    r"(?:i am|we are)(?= \w+ing (?!for ))|(?:i|we) (?:should|must|will)(?! (?:also )?(?:need|have))",
-    r"(?:could|shall|should) (?:i|we)(?! (?:please )?(?:have|get|borrow|use|trouble))",
-)
-_RETRACT = _any_of(
-    r"no wait|wait no|i meant?|make that|on second thoughts?|i changed my mind|correction|rather",
-    r"(?:no|nope|never mind|nevermind)(?= $)",
-    r"(?:scratch|cancel|forget|skip|ignore|never mind) (?:that|it)(?: one)?(?= $)",
-)
-_REMINDER = _any_of(r"(?:do not|never) forget|not forgetting|remember|time for")
-_REFUSE = _any_of(
-    r"(?:there is )?no need (?:for|to)|never mind|(?:do )?not (?:bother with|worry about)",
-    r"(?:do )?not|no|never|without|neither|nor|except|than|nothing with|anything but",
-    r"leave(?! (?:the house|home|for))(?: out| behind)?|skip|avoid|omit|scratch|cancel|exclude|ignore|nevermind",
-    r"forget(?: about)?|(?:stay|keep) (?:away from|off|clear of)|steer clear of|ditch",
-    r"(?:keep your )?hands off|go easy on|let(?= (?:\S+ ){1,4}be )|none of",
-    r"hold(?= the (?:mayo|onions?|pickles?|sugar|milk|cheese|ice|salt|mustard|ketchup|tomato))",
-    rf"{_I}(?:not|no longer) (?:need|want)|you (?:do|must|should|need|will) not(?: need| have to)?",
-)
-_LACK = _any_of(
-    r"not|no|never|(?:am|are|is|ran|run|all) out of|allergic to|already|enough|hates?|stays?"
-)
-_SEEK = _any_of(
-    r"(?:could|may) (?:i|we) (?:please )?(?:have|get|borrow|use)|(?:i|we) will have|got(?= an?y? )",
-    r"(?:\S+ ){0,5}?(?<!not )(?:needs?|wants?|requires?|fancy|would (?:like|love|rather have|not mind)|prefer)",
-    r"(?:\S+ ){0,3}?(?:could (?:really )?(?:use|do with)|(?:looking|searching|asking|asked) for)",
-    r"(?:\S+ ){0,3}?(?:could not (?:seem to )?(?:find|locate|reach)|misplaced|mislaid)",
-    r"(?:(?:i|we) (?:\S+ ){0,2}?)?(?:lost|forgot|dropped|am after|am missing|are missing)",
-    r"(?:i|we) (?:have )?left|i said|you will find|there (?:should|might|must) be",
-    r"any sign of|(?:any|no) (?:idea|clue) where",
-)
-_MISSING = _any_of(
-    r"(?:is|are|has|have|went) (?:(?!not )\S+ )?(?:missing|lost|gone|disappeared|vanished|needed)",
-    r"would be (?:nice|great|good|lovely|handy|useful)|will do",
-)
-_WHERE = _any_of(
-    r"(?:.* )?(?:where(?! it is| they are)|whereabouts)|(?:in )?(?:which|what) (?:room|drawer|shelf)",
-    r"what (?:is |has )?happened to|what (?:did|have) \S+ (?:do|done) with|who|how many|why (?:is|are) not",
-    r"(?:is|are|was|were|has|have|had|do|does|did) (?:there|you|we|i|anyone|anybody|someone)",
-    r"(?:is|are|has|did)(?= (?:the|my|our|your|that|this|those|these|\S+'s) )|you have not seen",
-    r"seen|see|(?:anyone|anybody|you) seen?",
-)
-_SEARCH = _any_of(
-    r"(?:look|have a look|check|search|hunt|rummage|could i trouble)(?: \S+){0,6}? for"
-)
-_ASIDE = _any_of(
-    r"be|hurry|wait|come|stop|listen|tell me|let me know|watch out|mind|look(?! for| after| out)",
-    r"(?:check|search|try)(?= in | under | behind | on )",
-)
-_GOING = _any_of(r"(?:go|walk|run|head|drive|pop|nip)(?= $| (?:to|into|in|over|up\w*|down\w*) )")
-_WHENS = ("when", "before", "after", "as")
+    @property
+    def is_listed(self) -> bool:
+        """Whether "and", "or" or a comma ties it to the clause before."""
+        return "." not in self.link and not {"and", "or", ","}.isdisjoint(self.link.split())
 
 
 def clauses(tokens: Sequence[Token]) -> list[Clause]:
     """Return the clauses in order. A list of things gives a clause for each thing."""
     found: list[Clause] = []
-    for link, piece in _pieces(tokens):
+    for link, piece in pieces(tokens):
+        # In "get the bucket and mop", the mop is a thing. After "sweep and", it is a verb.
         follows_errand = bool(found) and found[-1].act is not Act.DO and "." not in link
         found += _read(link, piece, prefers_noun=follows_errand)
     return found
 
 
-def _pieces(tokens: Sequence[Token]) -> Iterator[tuple[str, list[Token]]]:
-    """Yield each run of words between two links, after the link that leads to it."""
-    link: list[str] = []
-    piece: list[Token] = []
-    for at, token in enumerate(tokens):
-        is_link = _is_link(piece, tokens[at:])
-        if piece and (is_link or _starts_clause(piece, tokens[at:])):
-            yield " ".join(link), piece
-            link, piece = [], []
-        if is_link:
-            link.append(token.key)
-        else:
-            piece.append(token)
-    if piece:
-        yield " ".join(link), piece
-
-
-def _is_link(piece: Sequence[Token], ahead: Sequence[Token]) -> bool:
-    key, keys = ahead[0].key, keys_of(piece)
-    after = ahead[1].key if len(ahead) > 1 else ""
-    if key == "and" and "between " in keys and " and " not in keys:
-        return False
-    if key == "so" and after in ("much", "kind"):
-        return False
-    is_when = key in _WHENS and after in (*grammar.SUBJECTS, "it")
-    return key in grammar.JOINERS or key in grammar.CLAUSE_BREAKS or is_when
-
-
-def _starts_clause(piece: Sequence[Token], ahead: Sequence[Token]) -> bool:
-    """Return whether a new clause starts here, though no link or mark says so."""
-    if not _without(_COURTESY, piece):
-        return False
-    key, before, keys = ahead[0].key, piece[-1].key, keys_of(ahead)
-    after_verb = before in (*grammar.AUXILIARIES, *grammar.SUBJECTS, *grammar.NEGATIONS, "got")
-    if key in grammar.NEGATIONS:
-        return not after_verb and before not in ("wait", "need", "why")
-    if keys.startswith(("do not ", "could you ", "would you ")):
-        return not after_verb and before not in grammar.QUESTION_WORDS
-    is_after_place = key in grammar.SUBJECTS and piece[0].key in grammar.PREPOSITIONS
-    if key == "with":  # "Without sugar with lemon".
-        return piece[0].key in grammar.NEGATIONS and piece[-1].entry is not None
-    if key in ("i", "we") or is_after_place or keys.startswith(("it is ", "they are ")):
-        return before not in grammar.SMALL_WORDS - grammar.PRONOUNS - {"please"} and (
-            before not in grammar.PAST_VERBS
-        )
-    has_object = len(ahead) > 1 and ahead[1].key in (
-        *grammar.DETERMINERS,
-        "me",
-        "it",
-        "them",
-        "out",
-        "up",
-    )
-    is_new_order = key in ("just", "where") or (
-        key in verbs() and has_object and not ahead[0].entry
-    )
-    return is_new_order and (
-        piece[-1].entry is not None or before in ("please", "thanks", "that", *grammar.PRONOUNS)
-    )
-
-
 def _read(link: str, piece: Sequence[Token], *, prefers_noun: bool) -> Iterator[Clause]:
-    tokens = _without(_COURTESY, piece)
-    if (rest := _after(_RETRACT, tokens)) is not None:
+    """Yield the clause in `piece`, after a retraction if it opens with one."""
+    tokens = openings.COURTESY.stripped(piece)
+    if (rest := openings.RETRACTION.rest(tokens)) is not None:
         yield Clause(link, Act.RETRACT, ())
-        link, tokens = "", _without(_COURTESY, rest)
+        link, tokens = "", openings.COURTESY.stripped(rest)
     if not tokens:
         return
     if {"please", "just", "only"} & {token.key for token in piece}:
         link = f"{link} just".strip()
     is_timing = link.endswith(("after", "before", "once", "when")) and tokens[0].key == "you"
-    if (rest := tokens[1:] if is_timing else _after(_WISH, tokens)) is not None:
-        if wished := _without(_COURTESY, rest):
+    if (rest := tokens[1:] if is_timing else openings.WISH.rest(tokens)) is not None:
+        if wished := openings.COURTESY.stripped(rest):
             clause = _order(link, wished)
             yield replace(clause, act=Act.WISH) if clause.act is Act.DO else clause
     else:
@@ -197,47 +75,56 @@ def _read(link: str, piece: Sequence[Token], *, prefers_noun: bool) -> Iterator[
 
 
 def _clause(link: str, tokens: Sequence[Token], *, prefers_noun: bool) -> Clause:
-    def clause(act: Act, words: Sequence[Token], *, only_clear: bool = False) -> Clause:
-        phrases = (p for p in noun_phrases(words) if p.is_clearly_a_noun or not only_clear)
-        return Clause(link, act, tuple(tokens), "", tuple(phrases))
-
-    keys = keys_of(tokens)
-    main = _before_relative(tokens)
-    if (rest := _after(_REMINDER, tokens)) is not None:
-        return clause(Act.FETCH, rest)
-    if (rest := _after(_REFUSE, tokens)) is not None:
-        refused = _without(_COURTESY, rest)
+    """Return the clause for `tokens`. The order matters: "don't forget" is no refusal."""
+    if (rest := openings.REMINDER.rest(tokens)) is not None:
+        return _verbless(link, Act.FETCH, tokens, rest)
+    if (rest := openings.REFUSAL.rest(tokens)) is not None:
+        refused = openings.COURTESY.stripped(rest)
         has_verb = len(refused) > 1 and _starts_with_verb(refused, prefers_noun=False)
         length = leading_verb(keys_of(refused).split())[1] if has_verb else 0
-        return clause(Act.REFUSE, _before_relative(refused[length:]))
-    if _GOING.match(keys):
+        return _verbless(link, Act.REFUSE, tokens, refused[length:])
+    if openings.GOING.rest(tokens) is not None:
         return replace(_order(link, tokens), act=Act.WISH)
-    if (rest := _after(_WHERE, tokens)) is not None:
+    if (rest := openings.QUESTION.rest(tokens)) is not None:
         asked = tokens if tokens[0].key in grammar.AUXILIARIES else rest
-        return clause(Act.FETCH, _before_relative(asked), only_clear=True)
-    if (rest := _after(_SEARCH, tokens)) is not None:
-        return clause(Act.FETCH, _before_relative(rest))
-    if _ASIDE.match(keys):
-        return clause(Act.REMARK, ())
-    if _starts_with_verb(main, prefers_noun=prefers_noun):
+        return _verbless(link, Act.FETCH, tokens, asked, has_verbs=True)
+    if (rest := openings.SEARCH.rest(tokens)) is not None:
+        return _verbless(link, Act.FETCH, tokens, rest)
+    if openings.ASIDE.rest(tokens) is not None:
+        return _verbless(link, Act.REMARK, tokens, ())
+    if _starts_with_verb(_before_relative(tokens), prefers_noun=prefers_noun):
         return _order(link, tokens)
-    if (rest := _after(_SEEK, main)) is not None:
-        is_chore = rest and (rest[0].key == "to" or is_gerund(rest[-1].key))
-        if is_chore and not rest[-1].entry:  # "The plants need watering."
+    return _statement(link, tokens)
+
+
+def _statement(link: str, tokens: Sequence[Token]) -> Clause:
+    """Return the clause for words that start with a subject, or are no more than a noun."""
+    main = _before_relative(tokens)
+    if (rest := openings.NEED.rest(main)) is not None:
+        if rest and _is_chore(main[0], rest):
             return _chore(link, main[: len(main) - len(rest)], rest)
-        if not rest and not link:  # "It is the charger I need."
-            return clause(Act.FETCH, [Token("that", "it")])
-        return clause(Act.FETCH, rest)
-    if missing := _MISSING.search(keys_of(main)):
-        return clause(Act.FETCH, main[: keys[: missing.start()].count(" ")], only_clear=True)
-    if len(main) > 1 and main[-1].key in ("is", "are", "went"):  # "Where the cup and the pen are".
-        return clause(Act.NAME, main)
-    statement_words = (*grammar.AUXILIARIES, *grammar.SUBJECTS, *grammar.QUESTION_WORDS)
-    if any(token.key in statement_words for token in main) or _has_verb_inside(main):
-        is_lack = re.search(rf"(?<!\S){_LACK.pattern}", keys)
-        words = [token for token in main if not (is_lack and token.key in ("out", "of", "to"))]
-        return clause(Act.LACK if is_lack else Act.REMARK, words, only_clear=True)
-    return clause(Act.NAME, main)
+        is_cleft = not rest and not link  # "It is the charger I need."
+        return _verbless(link, Act.FETCH, tokens, [Token("that", "it")] if is_cleft else rest)
+    if (subject := openings.MISSING.before(main)) is not None:
+        return _verbless(link, Act.FETCH, tokens, subject, has_verbs=True)
+    ends_question = len(main) > 1 and main[-1].key in ("is", "are", "went")  # "... the pen are".
+    has_verb = any(token.key in _IN_STATEMENTS for token in main) or _has_verb_inside(main)
+    if ends_question or not has_verb:
+        return _verbless(link, Act.NAME, tokens, main)
+    if openings.LACKING.before(tokens) is None:
+        return _verbless(link, Act.REMARK, tokens, main, has_verbs=True)
+    # The milk in "out of milk" and "allergic to milk" is no place.
+    words = [token for token in main if token.key not in ("out", "of", "to")]
+    return _verbless(link, Act.LACK, tokens, words, has_verbs=True)
+
+
+def _verbless(
+    link: str, act: Act, tokens: Sequence[Token], about: Sequence[Token], *, has_verbs: bool = False
+) -> Clause:
+    """Return a clause with the phrases in `about`. If that `has_verbs`, only clear nouns count."""
+    phrases = noun_phrases(_before_relative(about))
+    nouns = (phrase for phrase in phrases if phrase.is_clearly_a_noun or not has_verbs)
+    return Clause(link, act, tuple(tokens), "", tuple(nouns))
 
 
 def _order(link: str, tokens: Sequence[Token]) -> Clause:
@@ -264,14 +151,21 @@ def _without_receiver(verb: str, phrases: list[Phrase]) -> list[Phrase]:
 
 
 def _is_animate(phrase: Phrase) -> bool:
+    """Return whether it may be a person or a pet: an unknown noun, or one that is seen walking."""
     entry = phrase.head.entry
     return not phrase.is_pronoun and (entry is None or "walking" in entry.settings)
+
+
+def _is_chore(subject: Token, needed: Sequence[Token]) -> bool:
+    """Tell "the hedge needs a trim" from "I need a trimmer"."""
+    is_action = needed[0].key == "to" or is_verb(needed[-1].key)
+    return is_action and subject.key not in grammar.SUBJECTS and not needed[-1].entry
 
 
 def _chore(link: str, subject: Sequence[Token], rest: Sequence[Token]) -> Clause:
     """Turn "the plants need watering" or "need to be watered" into "water the plants"."""
     verb = [token for token in rest if token.key not in ("to", "be", "a", "good")][:1]
-    return _order(link, [*verb, *subject[:-1]] if verb else subject)
+    return replace(_order(link, [*verb, *subject[:-1]] if verb else subject), act=Act.WISH)
 
 
 def _starts_with_verb(tokens: Sequence[Token], *, prefers_noun: bool) -> bool:
@@ -280,7 +174,7 @@ def _starts_with_verb(tokens: Sequence[Token], *, prefers_noun: bool) -> bool:
     is_small = first.key in grammar.SMALL_WORDS or first.key in grammar.QUANTITIES
     if (is_small and first.key not in ("do", "have")) or first.is_owner:
         return False
-    if after in (*grammar.AUXILIARIES, "of") or after in ("needs", "wants"):
+    if after in (*grammar.AUXILIARIES, "of", "needs", "wants"):
         return False
     if after in (*grammar.DETERMINERS, *grammar.PRONOUNS, "me", "us") and after != "that":
         return not first.entry or is_verb(first.key) or after == "the"
@@ -312,16 +206,4 @@ def _before_relative(tokens: Sequence[Token]) -> Sequence[Token]:
             # "The folder that is red" is the red folder.
             says_looks = len(tokens) == at + 3 and tokens[-1].key in grammar.LOOKS
             return [*tokens[: at - 1], tokens[-1], tokens[at - 1]] if says_looks else tokens[:at]
-    return tokens
-
-
-def _after(pattern: re.Pattern[str], tokens: Sequence[Token]) -> Sequence[Token] | None:
-    """Return the tokens after those that `pattern` matches, or None if it does not match."""
-    match = pattern.match(keys_of(tokens))
-    return tokens[match[0].count(" ") :] if match else None
-
-
-def _without(pattern: re.Pattern[str], tokens: Sequence[Token]) -> Sequence[Token]:
-    while (rest := _after(pattern, tokens)) is not None:
-        tokens = rest
     return tokens

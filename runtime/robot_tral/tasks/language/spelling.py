@@ -11,13 +11,14 @@ from jellyfish import damerau_levenshtein_distance, metaphone
 from robot_tral.tasks.language import grammar
 from robot_tral.tasks.language.lexicon import is_brand, states, verbs
 from robot_tral.tasks.language.tokens import Token, text_of
-from robot_tral.tasks.library import library_tasks
+from robot_tral.tasks.library import library_tasks, not_objects
 from robot_tral.tasks.vocabulary import vocabulary
 
 if TYPE_CHECKING:
     from spellchecker import SpellChecker
 
-_RARE = 50  # The dictionary's count for a word that it lists but never saw in use, such as "tost".
+# Up to this count in the dictionary, a word may be a typo, as "tost" and "calender" mostly are.
+_RARE = 150
 _LONG = 8  # From this many letters, a word may have two mistakes. By judgement.
 
 
@@ -35,10 +36,10 @@ def corrected(
     English words, brands, short words with a capital and the person's `own_words` are left alone.
     """
     meant = [_meant_at(tokens, at, own_words) for at in range(len(tokens))]
-    for at in range(2, len(tokens)):
-        first, second = meant[at - 1 : at + 1]
-        if first and second and not _go_together(first, second):
-            meant[at - 1] = meant[at] = None  # "Bok choy" is foreign, and not "book chop".
+    for at in range(1, len(tokens)):
+        pair = slice(at - 1, at + 1)
+        if any(meant[pair]) and _is_foreign(tokens[pair], meant[pair]):
+            meant[pair] = None, None
     result: list[Token] = []
     for token, words in zip(tokens, meant, strict=True):
         result += [Token(word, word) for word in words.split()] if words else [token]
@@ -55,12 +56,33 @@ def _meant_at(tokens: Sequence[Token], at: int, own_words: Collection[str]) -> s
     if is_proper and len(token.key) < _LONG:
         return None
     is_noun = before in (*grammar.DETERMINERS, "of", "and", "or")
-    return _meant(token.key, is_noun=is_noun, by_ear=is_proper)
+    meant = _meant(token.key, is_noun=is_noun, by_ear=is_proper)
+    is_last = at + 1 == len(tokens) or tokens[at + 1].key in grammar.SMALL_WORDS
+    if meant and before in grammar.DETERMINERS and is_last and not _is_noun(meant):
+        return None  # "The burin" is not "the burn".
+    return meant
 
 
-def _go_together(first: str, second: str) -> bool:
-    is_grammar = {first, second} & (grammar.SMALL_WORDS | grammar.LOOKS | grammar.ADVERBS)
-    return bool(is_grammar or vocabulary().look_up(f"{first} {second}")) or _is_object(second)
+def _is_noun(word: str) -> bool:
+    others = (*grammar.VAGUE_NOUNS, *not_objects("place"), *not_objects("body"))
+    ends_a_name = any(name.endswith(f" {word}") for name in vocabulary().entries)
+    return word in others or ends_a_name or bool(vocabulary().look_up(word.split()[-1]))
+
+
+def _is_foreign(pair: Sequence[Token], meant: Sequence[str | None]) -> bool:
+    """Return whether two strange words in a row are a name: "bok choy" is not "book chop"."""
+    read = [word or token.key for token, word in zip(pair, meant, strict=True)]
+    is_strange = (
+        word or (token.key.isalpha() and _is_unknown(token.key) and not token.entry)
+        for token, word in zip(pair, meant, strict=True)
+    )
+    is_grammar = set(read) & (grammar.SMALL_WORDS | grammar.LOOKS | grammar.ADVERBS)
+    makes_sense = is_grammar or (all(meant) and _is_object(read[1])) or _is_object(" ".join(read))
+    return all(is_strange) and not makes_sense
+
+
+def _is_unknown(word: str) -> bool:
+    return word not in _known_words() and _dictionary()[word] <= _RARE
 
 
 def _meant(word: str, *, is_noun: bool, by_ear: bool) -> str | None:
@@ -76,7 +98,7 @@ def _meant(word: str, *, is_noun: bool, by_ear: bool) -> str | None:
     if not near or _dictionary()[word] > _RARE:
         return None
     if by_ear or word in _dictionary():
-        near = [known for known in near if metaphone(known) == metaphone(word)]
+        near = [known for known in near if _is_homophone(word, known)]
 
     def unlikeliness(known: str) -> tuple[object, ...]:
         sounds_alike = metaphone(known) == metaphone(word)
@@ -92,6 +114,13 @@ def _meant(word: str, *, is_noun: bool, by_ear: bool) -> str | None:
         )
 
     return min(near, key=unlikeliness, default=None)
+
+
+def _is_homophone(word: str, known: str) -> bool:
+    """Return whether they differ by one unheard letter. A "planer" planes, and is no planner."""
+    is_tool = word.endswith("er") and not verbs().isdisjoint((word[:-1], word[:-2]))
+    is_close = damerau_levenshtein_distance(word, known) == 1
+    return is_close and metaphone(known) == metaphone(word) and not is_tool
 
 
 def _is_object(word: str) -> bool:
@@ -135,9 +164,11 @@ def _object_words() -> frozenset[str]:
 
 @cache
 def _known_words() -> frozenset[str]:
+    """Return the words that a typo may be corrected to."""
     phrasings = (text for task in library_tasks() for text in task.phrasings)
-    listed = (words for words in vars(grammar).values() if isinstance(words, frozenset))
-    return _object_words().union(_words_in(phrasings), verbs(), states(), *listed)
+    small = (words for words in vars(grammar).values() if isinstance(words, frozenset))
+    texts = _words_in((*phrasings, *not_objects()))
+    return texts.union(_object_words(), verbs(), states(), *small)
 
 
 def _words_in(texts: Iterable[str]) -> frozenset[str]:
