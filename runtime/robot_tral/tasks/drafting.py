@@ -87,7 +87,8 @@ def _draft(part: Clause, namer: Namer, meanings: Meanings) -> Draft:
         return errand
     # To carry a thing, or just to name it, takes nothing else, unless the library has that task.
     is_handled = bool(whole) and (part.act is Act.NAME or "move" in actions)
-    if len(actions) > 2 and all(p.head.entry and p.head.entry.kind == "surface" for p in things):
+    has_other_senses = bool(actions - {"move", f"to {stem(part.verb)}"})
+    if has_other_senses and all(p.head.entry and p.head.entry.kind == "surface" for p in things):
         is_handled = False  # To set a table is not to move it.
     is_idiom = part.act is Act.FETCH and not any(phrase.is_vague for phrase in things)
     result = vote(

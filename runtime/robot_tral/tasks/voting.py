@@ -33,7 +33,7 @@ class VotingSettings:
     least_cosine: float = 0.5
     """The least cosine at which a phrasing with the same action and topic may vote."""
     least_cosine_of_analogy: float = 0.4
-    """The same, for a phrasing that has only the action in common."""
+    """The same, for a phrasing that has only the action or only the topic in common."""
     paraphrase_cosine: float = 0.8
     """From this cosine, a phrasing with the same action says the same, whatever its nouns."""
     identical_cosine: float = 0.9
@@ -109,7 +109,8 @@ def vote(part: Clause, meanings: Meanings, *, names_a_thing: bool, only_paraphra
 
 def guess(part: Clause, meanings: Meanings) -> dict[str, float]:
     """Return the shares from the tasks with the same topic, whatever their action."""
-    near = (n for n in _neighbours(part, meanings) if n.cosine >= SETTINGS.least_cosine)
+    least = SETTINGS.least_cosine_of_analogy
+    near = (n for n in _neighbours(part, meanings) if n.cosine >= least)
     voters = [n for n in near if _covers(n, _topics(part), meanings)]
     return _shares(voters, part, is_analogy=False)
 

@@ -202,7 +202,8 @@ def _before_relative(tokens: Sequence[Token]) -> Sequence[Token]:
     for at, token in enumerate(tokens[1:], 1):
         follows_noun = tokens[at - 1].key not in (*grammar.SMALL_WORDS, *grammar.PAST_VERBS)
         is_relative = token.key in grammar.RELATIVES or token.key in ("you", "he", "she", "they")
-        if is_relative and follows_noun and (at > 1 or tokens[0].entry):
+        is_place = token.key == "where" and tokens[at - 1].key in grammar.PRONOUNS
+        if is_place or (is_relative and follows_noun and (at > 1 or tokens[0].entry)):
             # "The folder that is red" is the red folder.
             says_looks = len(tokens) == at + 3 and tokens[-1].key in grammar.LOOKS
             return [*tokens[: at - 1], tokens[-1], tokens[at - 1]] if says_looks else tokens[:at]

@@ -92,7 +92,8 @@ NEED = Opening(r"""
 """A statement of what is wanted: "Grandma needs", "I cannot find"."""
 
 QUESTION = Opening(r"""
-    (?:(?:tell|show|find|know|remember|do|does|any|no|i|guess) (?:\S+ )*?)?where(?:abouts)?
+    (?:tell|show|find|know|remember|do|does|any|no|i|guess) (?:\S+ )*?where
+    where(?! it is| they are| you)|whereabouts
     (?:in )?(?:which|what) (?:room|drawer|shelf)|who|how many|why (?:is|are) not
     what (?:is |has )?happened to|what (?:did|have) \S+ (?:do|done) with
     (?:is|are|was|were|has|have|had|do|does|did) (?:there|you|we|i|anyone|anybody|someone)

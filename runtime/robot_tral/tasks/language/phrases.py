@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from robot_tral.tasks.language import grammar
 from robot_tral.tasks.language.lexicon import is_brand
@@ -101,12 +102,12 @@ def _phrase_at(tokens: Sequence[Token], start: int, preposition: str) -> tuple[P
         is_part = end < len(tokens) and tokens[end].key == "of"
         pronoun = Phrase(preposition, "", (Token(tokens[start].text, "it"),))
         return (pronoun, max(end, start + 1)) if stands_alone and not is_part else (None, start)
-    label = tokens[end : end + 2]
-    description = tuple(label) if len(label) == 2 and label[0].key in _LABELLED else ()
     determiner = tokens[first - 1].key if first > start else ""
-    return Phrase(preposition, determiner, tuple(tokens[first:end]), description), end + len(
-        description
-    )
+    is_labelled = end < len(tokens) and tokens[end].key in _LABELLED
+    label = takewhile(lambda token: token.key not in grammar.SMALL_WORDS, tokens[end:])
+    description = tuple(label) if is_labelled else ()
+    phrase = Phrase(preposition, determiner, tuple(tokens[first:end]), description)
+    return phrase, end + len(description)
 
 
 def _is_determiner(tokens: Sequence[Token], at: int) -> bool:

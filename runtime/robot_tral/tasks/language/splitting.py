@@ -57,5 +57,6 @@ def _starts_clause(piece: Sequence[Token], ahead: Sequence[Token]) -> bool:
         is_unfinished = before in grammar.SMALL_WORDS or before in grammar.PAST_VERBS
         return not is_unfinished or before in (*grammar.PRONOUNS, "please")
     has_object = len(ahead) > 1 and ahead[1].key in _AFTER_A_VERB
-    is_order = key in ("just", "where") or (key in verbs() and has_object and not ahead[0].entry)
-    return is_order and (piece[-1].entry is not None or before in _AT_AN_END)
+    is_order = key == "just" or (key in verbs() and has_object and not ahead[0].entry)
+    is_question = keys.startswith(("where is ", "where are ", "where did "))
+    return (is_order or is_question) and (piece[-1].entry is not None or before in _AT_AN_END)
