@@ -24,6 +24,8 @@ def test_a_program_finds_and_teaches_with_no_camera(models, table, tmp_path):
         assert (api.state()["status"], api.state()["source"]) == ("no task", "none")
         assert "no task yet" in api.fault(400, "GET", "view")
         assert "bowl" in api.ask("GET", "plan", params={"task": "cereal breakfast"})["objects"]
+        misspelt = api.ask("GET", "plan", params={"task": "get the bowll"})
+        assert misspelt["notes"] == ['I read "bowll" as "bowl".']
         api.ask("PUT", "task", {"task": "fruit", "objects": ["apple", "bowl"]})
         assert "empty" in api.fault(400, "PUT", "task", {"task": " "})
         seen = api.ask("POST", "find", content=table.read_bytes())

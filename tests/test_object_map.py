@@ -173,7 +173,7 @@ def test_where_in_words_at_a_terminal(memory):
     assert not memory.exists()
     look(memory, [LEFT], name="Sam's mug")
     assert "The map has: Sam's mug." in robot_tral("where", "spoon").stdout
-    command = [str(script("robot-tral")), "where", "sams", "mug"]
+    command = [str(script("robot-tral")), "where", "is", "sams", "mug?"]
     with pexpect.spawn(
         "env", ["-u", "NO_COLOR", "TERM=xterm-256color", *command], encoding="utf-8"
     ) as terminal:

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
-from itertools import compress
 
 from robot_tral.boxes import Place
 from robot_tral.choices import choose
@@ -18,7 +17,7 @@ from robot_tral.errors import TaskError
 from robot_tral.finding.finder import Finder
 from robot_tral.finding.outlining import each_with_masks, with_masks
 from robot_tral.finding.results import Found, Result
-from robot_tral.finding.search import Search, hint
+from robot_tral.finding.search import Search, remarks
 from robot_tral.folders import PathLike, memory_folder
 from robot_tral.imaging import PictureLike, as_picture, read_picture
 from robot_tral.learning.fitter import Fitter
@@ -40,12 +39,13 @@ from robot_tral.remembering import Recorder
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.tasks.names import checked_name, checked_names, checked_task
-from robot_tral.tasks.planner import plan_with
+from robot_tral.tasks.planner import Plan, plan_with
 from robot_tral.teaching.options import PATIENCE, TeachingOptions
 from robot_tral.teaching.photos import Added, PhotoLike, add_photos
 from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
 
+_NAME_THEM = "Name the objects, as in `robot-tral run --objects cup,plate`."
 _KEPT_SEARCHES = 8  # Classifiers that `find_in` keeps fitted. It only bounds memory.
 
 
@@ -83,10 +83,14 @@ class Robot:
             resources.callback(self._release_segmenter)
             self._resources = resources.pop_all()
 
+    def plan(self, task: str, top: int | None = None) -> Plan:
+        """Return the plan for `task`, informed by the lists that the memory holds."""
+        return plan_with(self._engines, task, top, self._store.tasks())
+
     def objects_for(self, task: str) -> tuple[str, ...]:
-        """Return the objects that `task` was taught with, or else its plan, which may be empty."""
-        known = self._store.task(checked_task(task))
-        return known.objects if known else plan_with(self._engines, task).names
+        """Return the objects that `task` was taught with, or else those of an understood plan."""
+        plan = self._announced_plan(task)
+        return plan.names if plan.understood else ()
 
     def teach(
         self,
@@ -124,7 +128,13 @@ class Robot:
             keeps_list=objects is None,
         )
         chosen = self._task(task, whole_frame)
-        chosen = replace(chosen, objects=self._required_objects(chosen.text, objects))
+        if objects is None:
+            options = replace(options, plan=(plan := self._required_plan(chosen.text)))
+            chosen = replace(chosen, objects=plan.names)
+        elif names := checked_names(objects):
+            chosen = replace(chosen, objects=names)
+        else:
+            raise TaskError(f"The list is empty. {_NAME_THEM}")
         if source is None and topic is None and budget == 0:
             source = []  # Recording a task needs no camera.
         frames = open_source(source, self._progress, topic=topic, rotate=rotate, sampled=True)
@@ -296,11 +306,17 @@ class Robot:
             task = self._store.task(checked_task(text)) or Task(checked_task(text), ())
         return task if whole_frame is None else replace(task, whole_frame=whole_frame)
 
-    def _required_objects(self, task: str, given: str | Iterable[str] | None) -> tuple[str, ...]:
-        if names := self.objects_for(task) if given is None else checked_names(given):
-            return names
-        cause = f'I do not know what "{task}" needs' if given is None else "The list is empty"
-        raise TaskError(f"{cause}. Name the objects, as in `robot-tral run --objects cup,plate`.")
+    def _announced_plan(self, task: str) -> Plan:
+        plan = self.plan(task)
+        for note in plan.notes:
+            self._progress.note(note)
+        return plan
+
+    def _required_plan(self, task: str) -> Plan:
+        plan = self._announced_plan(task)
+        if not plan.understood:
+            raise TaskError(f"{plan.doubt} {_NAME_THEM}")
+        return plan
 
     def _search(
         self, names: tuple[str, ...], task: Task, rejected: bool, head: str, least: float | None
@@ -323,7 +339,7 @@ class Robot:
         text = search.task.text
         objects = search.task.objects
         if text and not objects:
-            objects = self.objects_for(text) if search.names else self._required_objects(text, None)
+            objects = self.objects_for(text) if search.names else self._required_plan(text).names
             listed = ", ".join(objects or search.names)
             self._progress.note(f'"{text}" has not been taught. Looking for {listed} by name.')
         if not objects and not search.names:
@@ -333,15 +349,6 @@ class Robot:
             )
         search = replace(search, task=replace(search.task, objects=objects))
         current = DayAndNight(self._fitter, self._grey_fitter, search, self._refits)
-        classifier = current.by_day.ready().classifier
-        for name in compress(classifier.task.objects, classifier.lacks_example):
-            self._progress.note(
-                f'"{name}" means one particular object, which I cannot find without an example. '
-                "Teach it with `robot-tral run`."
-            )
-        if objects and (added := classifier.task.objects[len(objects) :]):
-            hints = "".join(hint(objects, name) for name in added)
-            self._progress.note(
-                f'"{text}" has {", ".join(objects)}. Also looking for {", ".join(added)}.{hints}'
-            )
+        for remark in remarks(search, current.by_day.ready().classifier):
+            self._progress.note(remark)
         return current

@@ -1,5 +1,6 @@
 """What to find, and the classifier for it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from robot_tral.learning.lexicon import Lexicon
 from robot_tral.records import Kind, Task
 from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, find_name
-from robot_tral.tasks.scope import colour_in, is_proper
+from robot_tral.tasks.scope import colour_in, is_proper, kind_of
 from robot_tral.tasks.vocabulary import vocabulary
 
 
@@ -67,6 +68,28 @@ def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> 
     else:
         classifier = fitter.fit(task, search.head, seen)
     return FittedSearch(search, classifier, lexicon, wanted, identity)
+
+
+def remarks(search: Search, classifier: Classifier) -> Iterator[str]:
+    """Yield what a person should know about the names that are looked for."""
+    text, own, names = search.task.text, search.task.objects, classifier.task.objects
+    is_taught = classifier.is_member.any(axis=0)
+    for name, lacks_example, has_example in zip(
+        names, classifier.lacks_example, is_taught, strict=True
+    ):
+        if lacks_example:
+            yield (
+                f'"{name}" means one particular object, which I cannot find without an example. '
+                "Teach it with `robot-tral run`."
+            )
+        elif not (has_example or name.isascii() or kind_of(name)):
+            yield f'I know only English names, so I may not find "{name}" until it is taught.'
+    added = names[len(own) :]
+    hints = "".join(hint(own, name) for name in added)
+    if own and added:
+        yield f'"{text}" has {", ".join(own)}. Also looking for {", ".join(added)}.{hints}'
+    elif not own and any(map(is_sentence, search.names)):
+        yield f"Looking for {', '.join(names)}.{hints}"
 
 
 def hint(objects: tuple[str, ...], name: str) -> str:

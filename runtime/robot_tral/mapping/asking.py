@@ -1,6 +1,7 @@
 """Which objects of the map a typed name means."""
 
 import math
+import re
 from functools import cache, partial
 
 from robot_tral.mapping.entry import Entry, Remembered
@@ -9,11 +10,16 @@ from robot_tral.tasks.names import checked_name, matching_names, words
 from robot_tral.tasks.scope import is_within
 from robot_tral.tasks.vocabulary import vocabulary
 
+_QUESTION = re.compile(r"^\s*(where\s+)?(is|are)\s+", re.IGNORECASE)  # As in `where is the mug`.
+_MINE = re.compile("^(my|our) ", re.IGNORECASE)
+
 
 def where(object_map: ObjectMap, typed: str | None, include_unsure: bool) -> list[Remembered]:
     """Return the objects that `typed` names, or all. The sure come first, then the last seen."""
-    name = None if typed is None else checked_name(typed)
+    name = None if typed is None else checked_name(_QUESTION.sub("", typed))
     objects = object_map.objects(partial(_numbers_for, name))
+    if name and not objects and (kind := _MINE.sub("", name)) != name:
+        objects = object_map.objects(partial(_numbers_for, kind))
     return [each for each in objects if each.is_sure or include_unsure]
 
 

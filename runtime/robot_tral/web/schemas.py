@@ -186,6 +186,10 @@ class State(Body):
 class Plan(Body):
     task: str
     objects: list[str]
+    understood: bool
+    """If not, `objects` covers only part of the task, and a person should check it."""
+    notes: list[str]
+    """Sentences on how the task was read, such as a corrected typo."""
 
 
 class NewTask(Request):

@@ -136,8 +136,10 @@ class SharedSession:
     def _survey(self, teaching: Teaching) -> None:
         """Record the recording's objects at the first question, and with the answers at the end."""
         surveyed_with = None
-        for is_due in (lambda: teaching.question or teaching.has_ended, lambda: teaching.has_ended):
-            while not (is_due() or teaching.was_stopped):
+        for is_first in (True, False):
+            while not (
+                teaching.has_ended or teaching.was_stopped or (is_first and teaching.question)
+            ):
                 time.sleep(_WAIT_SECONDS)
             try:
                 if not teaching.was_stopped and surveyed_with != teaching.answers:

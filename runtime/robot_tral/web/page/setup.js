@@ -15,7 +15,7 @@ byId("start").onclick = async () => {
   addTyped();
   clearToast();
   byId("start").disabled = true;
-  await attempt(async () => onDone(await call("PUT", "task", plan)));
+  await attempt(async () => onDone(await call("PUT", "task", { task: plan.task, objects: plan.objects })));
   byId("start").disabled = false;
 };
 
@@ -49,7 +49,8 @@ function showPlan() {
     plan.objects = objects.filter((other) => other !== name);
     showPlan();
   };
-  byId("plan-lead").textContent = objects.length ? "I will look for these. Tap one to remove it." : "Which objects does it need?";
+  const lead = objects.length ? "I will look for these. Tap one to remove it." : "Which objects does it need?";
+  byId("plan-lead").textContent = [...plan.notes, lead].join(" ");
   byId("plan-objects").replaceChildren(
     ...objects.map((name) => button(name, () => remove(name), { className: "removable", ariaLabel: `Remove ${name}` })),
   );

@@ -3,7 +3,6 @@
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
-from robot_tral.tasks.names import checked_task
 from robot_tral.teaching import commands
 from robot_tral.web import schemas
 from robot_tral.web.context import Served
@@ -22,8 +21,11 @@ async def state(service: Served, after: str | None = None) -> schemas.State:
 @router.get("/plan")
 def plan(service: Served, task: str) -> schemas.Plan:
     """The objects that a task was taught with, or else a guess at them, which may be empty."""
-    objects = service.session.robot.objects_for(task)
-    return schemas.Plan(task=checked_task(task), objects=list(objects))
+    made = service.session.robot.plan(task)
+    notes = [*made.notes, made.doubt] if made.doubt else list(made.notes)
+    return schemas.Plan(
+        task=made.task, objects=list(made.names), understood=made.understood, notes=notes
+    )
 
 
 @router.put("/task")
