@@ -18,7 +18,7 @@ def placed_objects(kind, service, **fields):
     rclpy.spin_until_future_complete(node, call := client.call_async(kind.Request(**fields)))
     reply = call.result()
     placed = [each for each in reply.objects if each.has_position]
-    return (placed[0], reply) if placed else sys.exit(reply.message or f"{service}: no {name}.")
+    return (placed[0], reply) if placed else sys.exit(reply.message or f"No {name} with a place.")
 
 
 seen, _ = placed_objects(Where, "where", name=name)

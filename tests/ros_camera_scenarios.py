@@ -1,6 +1,7 @@
 """A ROS camera's subscriptions against real publishers. test_cameras.py runs these."""
 
 import array
+import itertools
 import os
 import sys
 import threading
@@ -59,6 +60,31 @@ def intrinsics():
         position = depth.points_at(np.array([u, v]), size)
         errors[topic] = float(np.abs(np.subtract(position, POINT)).max())
     assert max(errors.values()) < 0.003, errors
+
+
+def late_depth():
+    """Each depth comes four images after its own."""
+    node, ticks = rclpy.create_node("rig"), itertools.count(100)
+    camera = Camera(node, "/image", None, Progress())
+    camera.use_depth("/depth", "/info")
+    messages = {
+        "/info": CameraInfo(width=64, height=48, k=K),
+        "/image": image((64, 48), np.uint8(90), "mono8"),
+        "/depth": image((64, 48), np.uint16(2000), "16UC1"),
+    }
+    publishers = {name: node.create_publisher(type(m), name, 5) for name, m in messages.items()}
+
+    def publish():
+        tick = next(ticks)
+        for name, message in messages.items():
+            seconds, tenths = divmod(tick - 4 * (name == "/depth"), 10)
+            message.header.stamp.sec, message.header.stamp.nanosec = seconds, tenths * 10**8
+            publishers[name].publish(message)
+
+    node.create_timer(0.1, publish)
+    spin(node)
+    frames = itertools.dropwhile(lambda frame: not frame.depth, camera.feed.source().frames)
+    assert sum(bool(frame.depth) for frame in itertools.islice(frames, 10)) >= 8
 
 
 def simulated_time():

@@ -90,7 +90,7 @@ def test_closing_a_pipeline_lets_its_source_release_the_camera(tmp_path, monkeyp
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("scenario", ["intrinsics", "simulated_time"])
+@pytest.mark.parametrize("scenario", ["intrinsics", "late_depth", "simulated_time"])
 def test_ros_camera(in_ros, scenario):  # noqa: F811
     script = ROOT / "tests/ros_camera_scenarios.py"
     assert call(*in_ros[:-1], script, scenario, timeout=200).endswith("passed\n")

@@ -106,6 +106,13 @@ def test_rendered_objects_are_placed_within_two_centimetres(occluder):
     assert occluder == "brick" or max(*centre, *size) < 0.02  # What is hidden is not measured.
 
 
+def test_an_object_without_depth_is_not_placed_on_the_table_behind_it():
+    glass = Can((0, 0, 0.05), (0.08, 0.08, 0.1))
+    metres, seen = render([glass, *ROOM], looking((0, -0.5, 0.5), glass.centre))
+    depth = as_sensed(np.where(seen == 0, 0, metres), np.random.default_rng(0))
+    assert locate(depth, SIZE, box_around(seen == 0)) is None
+
+
 def test_the_main_axis_runs_along_a_long_object():
     bar = Brick((0, 0, 0.015), (0.25, 0.03, 0.03), turn=0.6)
     metres, seen = render([bar, *ROOM], pose := looking((0.1, -0.5, 0.5), bar.centre))

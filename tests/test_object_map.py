@@ -113,14 +113,33 @@ def test_only_an_empty_place_removes_an_object(memory):
     screen = Brick((-0.15, -0.25, 0.2), (0.7, 0.02, 0.4))
     assert look(memory, [LEFT], screens=(screen,))
     assert look(memory, [], target=(1.2, 0, 0))
-    assert look(memory, [], change={"picture": Image.new("RGB", (640, 480))})
+    assert look(memory, [LEFT], finds=False, change={"picture": Image.new("RGB", (640, 480))})
     assert look(memory, [LEFT], name="bowl", finds=False)
     assert look(memory, [LEFT], EYES[:2], finds=False)
     assert not look(memory, [LEFT], EYES * 5, finds=False)
     assert Memory().where(include_unsure=True)
     assert look(memory, [LEFT], EYES[:1])
-    look(memory, [], name="bowl")
+    look(memory, [], name="bowl", change={"picture": Image.new("RGB", (640, 480), "tan")})
     assert not Memory().where(include_unsure=True)
+
+
+def test_neighbours_that_are_hidden_in_turn_stay_two(memory):
+    for x in (-0.19, -0.06):
+        look(
+            memory,
+            [LEFT, MIDDLE],
+            [(-0.135, -0.6, 0.3)] * 2,
+            screens=(Brick((x, -0.2, 0), (0.12, 0.01, 0.5)),),
+        )
+    across = sorted(each.position.x for each in Memory().where())
+    assert across == pytest.approx([-0.2, -0.07], abs=0.02)
+
+
+def test_an_old_recording_does_not_undo_what_was_seen_since(memory):
+    for time in (1.8e9, 1.8e9 + 1):
+        look(memory, [LEFT], EYES[:1], name="Sam's mug", change={"time": time})
+    (seen,) = look(memory, [RIGHT], name="Sam's mug", change={"time": 1.7e9})
+    assert (places([seen]), seen.time) == ([(-0.2, 0)], 1.8e9 + 1)
 
 
 @pytest.mark.parametrize(("name", "expected"), [("mug", [-0.2, 1.0]), ("Sam's mug", [1.0])])

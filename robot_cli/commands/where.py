@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from robot_tral import Memory, Remembered
 
 _MOST_SHOWN = 12  # Objects in words and pictures. JSON has all.
-_FIRST_DATE = (
-    1e9  # An earlier time than this year 2001 counts from a video's or simulation's start.
-)
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -71,10 +68,12 @@ def _show(memory: "Memory", objects: list["Remembered"]) -> None:
 
 
 def _in_words(seen: "Remembered") -> str:
+    from robot_tral.mapping.entry import is_date
+
     place = f"in {seen.frame}, box {','.join(map(str, seen.box))}"
     if seen.position and seen.size:
         place = f"at {metres(seen.position)} in {seen.frame_id}, about {centimetres(seen.size)}"
-    if _FIRST_DATE < seen.time < 100 * _FIRST_DATE:
+    if is_date(seen.time):
         when = f"{_ago(seen.time)} ({datetime.fromtimestamp(seen.time):%Y-%m-%d %H:%M:%S})"
     else:
         when = (

@@ -31,7 +31,9 @@ class Depth:
                 "Pass a (height, width) array of uint16 millimetres or float metres."
             )
         if not (self.fx > 0 and self.fy > 0 and math.isfinite(self.cx + self.cy)):
-            raise SourceError("The camera has no focal length. Calibrate it, and pass fx and fy.")
+            raise SourceError(
+                "The camera has no focal length. Calibrate it, so that fx and fy are set."
+            )
         sparse = values[::16, ::16]
         readings = sparse[np.isfinite(sparse) & (sparse > 0)]
         if values.dtype.kind == "f" and readings.size and readings.min() > _FARTHEST:

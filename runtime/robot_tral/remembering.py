@@ -12,7 +12,6 @@ from robot_tral.mapping.entry import Place
 from robot_tral.mapping.store import ObjectMap
 from robot_tral.mapping.update import Update, update
 from robot_tral.mapping.view import Sighting, View
-from robot_tral.perception.blank import is_blank
 from robot_tral.pose import Pose
 
 _QUIET_SECONDS = 5  # Between writes while nothing changes, to spare a robot's flash memory.
@@ -29,7 +28,7 @@ class Recorder:
         look_again: Callable[[], None],
         on_fault: Callable[[str], None] | None,
     ) -> None:
-        """With `on_fault`, a map that cannot be written is reported there, and finding goes on."""
+        """A camera has `on_fault`, which hears if the map cannot be written. A recording stops."""
         self._map = object_map
         self._look_again = look_again
         self._on_fault = on_fault
@@ -64,11 +63,16 @@ class Recorder:
 
     def _write(self, result: Result, *, is_new: bool) -> None:
         self._has_had_pose |= result.pose is not None
-        if (self._has_had_pose and result.pose is None) or is_blank(result.origin.picture):
-            return  # Localisation has a gap, or the light is off.
+        if self._has_had_pose and result.pose is None:
+            return  # Localisation has a gap.
         try:
             with self._map.changing() as change:
-                self._last = update(change, _view(result), self._last.tracks, is_new=is_new)
+                self._last = update(
+                    change,
+                    _view(result, self._on_fault is not None),
+                    self._last.tracks,
+                    is_new=is_new,
+                )
         except StorageError as error:
             if self._on_fault is None and is_new:
                 raise
@@ -87,7 +91,7 @@ def _is_same_pose(first: Pose | None, second: Pose | None) -> bool:
     return np.allclose(first.matrix, second.matrix, atol=_STILL)
 
 
-def _view(result: Result) -> View:
+def _view(result: Result, is_live: bool) -> View:
     search = result.search
     sightings = [
         Sighting(
@@ -102,7 +106,7 @@ def _view(result: Result) -> View:
         for found in result.objects
         if found.name
     ]
-    return View(result.origin, search.task, sightings, search.boxes, search.looked_for)
+    return View(result.origin, search.task, sightings, search.boxes, search.looked_for, is_live)
 
 
 def _place(found: Found, pose: Pose | None) -> Place | None:

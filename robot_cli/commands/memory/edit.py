@@ -3,13 +3,16 @@
 import sys
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from robot_cli import options
 from robot_cli.commands.memory.look import Kind
 from robot_cli.output import count, emit, printable, say, scope_in_words
+
+if TYPE_CHECKING:
+    from robot_tral import Memory
 
 _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
 
@@ -90,16 +93,19 @@ def forget(
                 doomed += [count(len(examples), "answer")] * (not is_map_alone)
             if doomed:
                 typer.confirm(f"Forget {' and '.join(doomed)} for good?", abort=True)
+        mapped = _mapped(opened)
         forgotten = [] if is_map_alone else opened.forget(what, task=task, run=run, kind=kind)
         if object_map:
             opened.forget_map()
-        left = opened.contents()
+        left, unmapped = opened.contents(), mapped - _mapped(opened)
     if json:
         emit(event="forgotten", examples=len(forgotten), answers=left.answers)
     elif is_map_alone:
         say("The object map is empty.")
     else:
         say(f"Forgot {count(len(forgotten), 'answer')}. The memory holds {left.answers}.")
+        if unmapped > 0:
+            say(f"Removed {count(unmapped, 'object')} from the map.")
         names = {example.name for example in forgotten if example.kind == "object"} or {what}
         if what and kind in (None, "object") and any(names & {*t.objects} for t in left.tasks):
             say("Its task still looks for it by name. `/drop` in `robot-tral run` ends that.")
@@ -124,6 +130,16 @@ def undo(
         emit(event="undone", answers=left)
     else:
         say(f"Undone: {example.describe()} ({example.frame}).")
+
+
+def _mapped(memory: "Memory") -> int:
+    """Return how many objects the map holds. A damaged one must not stop `forget`."""
+    from robot_tral import StorageError
+
+    try:
+        return len(memory.where(include_unsure=True))
+    except StorageError:
+        return 0
 
 
 def _may_ask(yes: bool, json: bool) -> bool:

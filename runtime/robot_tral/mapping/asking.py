@@ -30,7 +30,7 @@ def _numbers_for(typed: str | None, entries: dict[int, Entry]) -> list[int]:
         for number, entry in entries.items()
         if typed is None or means(typed, entry.name, tuple(entry.words))
     ]
-    named.sort(key=lambda number: (entries[number].is_sure, entries[number].recorded_at))
+    named.sort(key=lambda number: (entries[number].is_sure, entries[number].date))
     kept: dict[str, list[int]] = {}
     for number in reversed(named):
         # One search may have called it "mug", and another "Sam's mug" or "cup".

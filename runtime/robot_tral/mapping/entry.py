@@ -1,5 +1,6 @@
 """One physical object as the map stores it, and as `where` gives it."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,11 @@ EVIDENCE = EvidenceSettings()
 Triple = tuple[float, float, float]
 
 
+def is_date(time: float) -> bool:
+    """Return whether a frame's time is in Unix seconds, and not from a video's or a run's start."""
+    return 1e9 < time < 1e11
+
+
 class Place(msgspec.Struct):
     """In metres, in the fixed frame `frame_id`."""
 
@@ -42,8 +48,11 @@ class Place(msgspec.Struct):
 
     @property
     def centre(self) -> Array:
-        """A median, since a sighting's depth may belong to the background."""
-        return np.asarray(np.median(self.centres, axis=0))
+        """The sighting nearest to the others, or the later of two. One may be of the background."""
+        newest_first = self.centres[::-1]
+        return np.array(
+            min(newest_first, key=lambda own: sum(math.dist(own, c) for c in newest_first))
+        )
 
 
 class Entry(msgspec.Struct):
@@ -67,6 +76,12 @@ class Entry(msgspec.Struct):
     place: Place | None = None
     sightings: int = 0
     doubt: int = 0
+    had_pose: bool = False
+
+    @property
+    def date(self) -> float:
+        """When it was last seen, in Unix seconds."""
+        return self.time if is_date(self.time) else self.recorded_at
 
     @property
     def is_sure(self) -> bool:

@@ -58,7 +58,7 @@ class MapChange:
         entries = self.entries
         if (surplus := len(entries) - MAX_OBJECTS) > 0:
             order = sorted(
-                entries, key=lambda n: (n in spared, entries[n].is_sure, entries[n].recorded_at)
+                entries, key=lambda n: (n in spared, entries[n].is_sure, entries[n].date)
             )
             for number in order[:surplus]:
                 self.remove(number)

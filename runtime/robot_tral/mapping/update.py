@@ -21,7 +21,7 @@ class MatchSettings:
     error: float = 0.06  # Between two sightings of one point, beside half the object's width.
     error_growth: float = 0.03  # More for each metre of distance.
     along_ray: float = 0.6  # The weight of a gap along the line of sight, where errors are larger.
-    kept_centres: int = 5
+    kept_centres: int = 3
     kept_views: int = 8
 
 
@@ -47,14 +47,19 @@ def update(change: MapChange, view: View, tracks: dict[int, int], *, is_new: boo
     needs_second_look, is_quiet = False, True
     for row, sighting in enumerate(sightings):
         earlier = change.entries[matches[row]] if row in matches else None
+        if _is_outdated(view, sighting, earlier, change.entries):
+            continue
         if earlier or is_new:
             entry = _sighted(earlier, view, sighting, colours[row], is_new)
             is_worse = earlier and view.is_cut(sighting.box)
             picture = None if is_worse else view.close_up(sighting.box)
             seen[change.put(matches.get(row), entry, picture)] = sighting
             needs_second_look |= not entry.is_sure
+            is_quiet &= not (
+                entry.place and sighting.place and _is_off(entry.place, sighting.place)
+            )
     for number, entry in list(change.entries.items()) if is_new else ():
-        if number in seen:
+        if number in seen or view.is_older_than(entry):
             continue
         if any(_replaces(change.entries[own], each, entry) for own, each in seen.items()):
             change.remove(number)
@@ -68,6 +73,22 @@ def update(change: MapChange, view: View, tracks: dict[int, int], *, is_new: boo
     change.keep_within_limit(set(seen))
     numbers = {sighting.track: number for number, sighting in seen.items()}
     return Update(numbers, needs_second_look, is_quiet and not needs_second_look)
+
+
+def _is_outdated(
+    view: View, sighting: Sighting, earlier: Entry | None, entries: dict[int, Entry]
+) -> bool:
+    """Return whether the map has later news of the object than this view has."""
+    if sighting.is_particular:
+        return any(
+            each.name == sighting.name and view.is_older_than(each) for each in entries.values()
+        )
+    return earlier is not None and view.is_older_than(earlier)
+
+
+def _is_off(known: Place, new: Place) -> bool:
+    """Return whether the new centre lies outside the known object."""
+    return math.dist(known.centre, new.centres[0]) > known.size[1] / 2
 
 
 def _one_of_each_particular(view: View) -> list[Sighting]:
@@ -113,14 +134,19 @@ def _fit(
         gap, ray = known.centre - new.centres[0], np.subtract(new.centres[0], pose.position)
         gap -= (1 - MATCH.along_ray) * (gap @ ray) * ray / (ray @ ray)
         distance = float(np.linalg.norm(gap))
-        return (2, -distance) if distance < reach else None
+        if distance > reach or (_is_off(known, new) and view.is_hiding(known)):
+            return None
+        return 2, -distance
+    overlap = iou(np.array([sighting.box]), np.array([entry.box])).item()
+    if known and pose is None:
+        return (1, overlap) if overlap > 0.5 and view.is_of_scene(entry) else None
     if known:  # The object may be in a hole of the depth picture.
         pixel = view.pixel_of(known)
         return (1, 0) if pixel is not None and view.is_around(sighting.box, pixel) else None
     alike = likeness(colours, entry.colours)
     if alike < VIEW.alike and not is_tracked:
         return None
-    return 0, is_tracked + alike + iou(np.array([sighting.box]), np.array([entry.box])).item()
+    return 0, is_tracked + alike + overlap
 
 
 def _sighted(
@@ -145,16 +171,19 @@ def _sighted(
             earlier.place if earlier else None, sighting.place, view.is_cut(sighting.box)
         ),
         sightings=(earlier.sightings if earlier else 0) + counts,
+        had_pose=frame.pose is not None,
     )
 
 
 def _merged(known: Place | None, new: Place | None, is_cut: bool) -> Place | None:
     if known is None or new is None:
         return known or new
+    if is_cut:
+        return known
     centres = [*known.centres, *new.centres][-MATCH.kept_centres :]
     merged = replace(new, centres=centres, farthest=max(known.farthest, new.farthest))
-    # A sighting that lies off the others has likely caught the background, or only an edge.
-    if is_cut or np.linalg.norm(merged.centre - new.centres[0]) > known.size[1] / 2:
+    # A sighting that lies off the others has likely caught the background.
+    if _is_off(replace(merged, size=known.size), new):
         return replace(merged, size=known.size, surface=known.surface)
     return merged
 
@@ -163,6 +192,6 @@ def _replaces(seen: Entry, sighting: Sighting, other: Entry) -> bool:
     """Return whether `other` must be an earlier record of the object that is `seen`."""
     if other.name != seen.name or not seen.is_sure:
         return False
-    has_got_place = seen.place is not None and other.place is None
+    has_got_place = seen.place is not None and not (other.place or other.had_pose)
     is_alike = has_got_place and likeness(seen.colours, other.colours) > VIEW.alike
     return sighting.is_particular or is_alike

@@ -5,13 +5,14 @@ import io
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
-from robot_tral.mapping.entry import EVIDENCE, Entry, Place
+from robot_tral.mapping.entry import EVIDENCE, Entry, Place, is_date
 from robot_tral.perception.colours import colour_histograms
 from robot_tral.sources.frame import Frame
 
@@ -27,6 +28,8 @@ class ViewSettings:
     scene_cells: tuple[int, int] = (16, 12)
     same_cell: int = 12  # Grey levels by which a cell of the same view may differ.
     same_scene: float = 0.75  # The share of the cells that agree in the same view.
+    dark: float = 0.5  # Below this share of the earlier brightness, colours and misses say nothing.
+    clock_error: float = 300  # Seconds, between the clocks of two recordings.
     edge: float = 0.02  # The share of the frame within which a box touches its edge.
     picture_side: int = 192  # Pixels.
     picture_margin: float = 0.35  # Around the box, as a share of its longer side.
@@ -46,6 +49,17 @@ class Sighting:
     place: Place | None
 
 
+class _Sight(NamedTuple):
+    """How a remembered place shows in a frame. The last three are shares of its points."""
+
+    pixel: Array
+    box: Box
+    distance: float
+    through: float
+    hidden: float
+    unread: float
+
+
 @dataclass(frozen=True)
 class View:
     frame: Frame
@@ -55,6 +69,16 @@ class View:
     boxes: Sequence[tuple[str, Box]]
     """Every box that was not ruled out as an object, with its likeliest name."""
     looked_for: Collection[str]
+    is_live: bool
+
+    def is_older_than(self, entry: Entry) -> bool:
+        """Return whether it is from a recording that was made well before the last sighting.
+
+        A camera's frames are always the newest, since a robot's clock may be set back.
+        """
+        time = self.frame.time or 0
+        are_dates = is_date(time) and is_date(entry.time)
+        return not self.is_live and are_dates and time < entry.time - VIEW.clock_error
 
     @cached_property
     def scene(self) -> bytes:
@@ -118,26 +142,38 @@ class View:
         own = np.array(self.frame.camera_box(entry.box))
         return self._doubt_by_looks(entry, entry.box, (own[:2] + own[2:]) / 2, False)
 
-    def _doubt_in_space(self, entry: Entry, place: Place) -> int:
+    def is_hiding(self, place: Place) -> bool:
+        """Return whether something stands in front of the place."""
+        sight = self._sight_of(place)
+        return sight is not None and sight.hidden > 0.5
+
+    def _sight_of(self, place: Place) -> _Sight | None:
         frame, pose, depth = self.frame, self.frame.pose, self.frame.depth
         if pose is None or depth is None or (pixel := self.pixel_of(place)) is None:
-            return 0
+            return None
         points = pose.to_camera(np.array(place.surface))
         if points[:, 2].min() <= 0:
-            return 0
+            return None
         pixels, distance = depth.project(points), points[:, 2].mean()
         behind = depth.metres_at(pixels, frame.camera_size) - points[:, 2]
         error = VIEW.depth_error + VIEW.depth_error_growth * distance
-        is_seen_through = np.mean(behind > error) > 0.5
-        if entry.name not in self.looked_for:
-            is_there = any(self.is_around(box, pixel) for _, box in self.boxes)
-            return EVIDENCE.emptied if is_seen_through and not is_there else 0
-        # Its own near side may lie before the points that were seen from elsewhere.
-        is_in_sight = np.mean(behind > -error - place.size[1]) > 0.75
-        if not is_seen_through and (not is_in_sight or distance > VIEW.farther * place.farthest):
-            return 0
         box = Box(*map(int, (*pixels.min(axis=0), *pixels.max(axis=0) + 1)))
-        return self._doubt_by_looks(entry, frame.turned_box(box), pixel, bool(is_seen_through))
+        # Its own near side may lie before the points that were seen from elsewhere.
+        hidden = np.mean(behind < -error - place.size[1])
+        shares = map(float, (np.mean(behind > error), hidden, np.isnan(behind).mean()))
+        return _Sight(pixel, frame.turned_box(box), distance, *shares)
+
+    def _doubt_in_space(self, entry: Entry, place: Place) -> int:
+        if (sight := self._sight_of(place)) is None:
+            return 0
+        is_seen_through = sight.through > 0.5
+        if entry.name not in self.looked_for or sum(self.scene) < VIEW.dark * sum(entry.scene):
+            is_there = any(self.is_around(box, sight.pixel) for _, box in self.boxes)
+            return EVIDENCE.emptied if is_seen_through and not is_there else 0
+        is_clear = sight.hidden + sight.unread < 0.25
+        if is_seen_through or (is_clear and sight.distance < VIEW.farther * place.farthest):
+            return self._doubt_by_looks(entry, sight.box, sight.pixel, is_seen_through)
+        return 0
 
     def _doubt_by_looks(self, entry: Entry, box: Box, pixel: Array, is_seen_through: bool) -> int:
         """The detector misses about half of the objects, so a miss alone says little."""

@@ -24,6 +24,8 @@ class MotionSettings:
     least_visible: float = 0.3  # The fraction of a box that must remain in the frame.
     in_place_levels: float = 8  # Below this mean error, the guess is taken without a search.
     lost_levels: float = 28  # Above this mean error, the object is gone.
+    lost_contrast: float = 0.6  # So it is above this share of its contrast to its surroundings,
+    least_lost_levels: float = 16  # unless the error is below this, which blur alone can cause.
 
 
 MOTION = MotionSettings()
@@ -31,6 +33,7 @@ _SIZE = np.array(MOTION.size)
 _WINDOW = np.outer(np.hanning(_SIZE[1]), np.hanning(_SIZE[0])).astype(np.float32)
 _PROBES = (np.indices((MOTION.probes,) * 2).reshape(2, -1).T + 0.5) / MOTION.probes
 _STEPS = np.indices((2 * MOTION.search_radius + 1,) * 2).reshape(2, -1).T - MOTION.search_radius
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
 _STEP_COSTS = MOTION.step_cost * np.abs(_STEPS).sum(axis=1)
 
 
@@ -84,7 +87,11 @@ class Thumbnail:
             gaps = np.abs(later._at(points[row] + _STEPS[:, None]) - patterns[row])
             misfit = gaps.reshape(len(_STEPS), -1) @ weights[row].repeat(3)
             best = (misfit + _STEP_COSTS).argmin()
-            is_lost = misfit[best] >= MOTION.lost_levels
+            # A pale object on a pale table would otherwise be found in the bare table.
+            beside = probes[row] + np.round(_SIDES * sides[row] * _SIZE).astype(int)[:, None]
+            contrast = np.median(np.abs(self._at(beside) - patterns[row]).mean(axis=(1, 2)))
+            limit = max(MOTION.lost_contrast * contrast, MOTION.least_lost_levels)
+            is_lost = misfit[best] >= min(limit, MOTION.lost_levels)
             motions[row] = np.nan if is_lost else (starts[row] + _STEPS[best]) / _SIZE
         return motions
 

@@ -74,6 +74,10 @@ def locate(
     # The object also stays within its box, while a wall or a neighbour goes on outside.
     fits = [_coverage(own, is_inside, points[..., 2]) * is_inside[own].mean() for own in parts]
     fits += [_coverage(own, is_inside, points[..., 2]) * SOLID.flat_prior for own in flat]
+    # Glass or steel is a hole in the depth, and what shows beside it in the box is not the object.
+    hole = np.mean(~is_read[is_inside]) - np.mean(~is_read[~is_inside] if (~is_inside).any() else 1)
+    if hole > max(fits, default=SOLID.flat_prior):
+        return None
     choice = int(np.argmax(fits or 0))
     best = [*parts, *flat, is_read][choice]
 
@@ -101,7 +105,7 @@ def _coverage(is_own: Array, is_inside: Array, z: Array) -> float:
     is_spanned = np.zeros_like(is_seen)
     is_spanned[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = True
     spanned = is_spanned[is_inside].mean()
-    hidden = (~is_spanned & (z < np.median(z[is_seen])))[is_inside].mean()
+    hidden = (~is_spanned & ~(z >= np.median(z[is_seen])))[is_inside].mean()  # Or in a hole.
     # The detector saw the object, so a sliver behind everything else is the background.
     return float(spanned + min(hidden / 2, spanned))
 

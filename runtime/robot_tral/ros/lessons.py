@@ -22,7 +22,7 @@ class Request(msgspec.Struct):
     @classmethod
     def of(cls, task: str, objects: str | list[str] | None, budget: int) -> "Request":
         """ROS has no None, so it gives no objects as empty, and no budget as -1."""
-        return cls(task, objects or None, None if budget < 0 else budget)
+        return cls(task, objects or None, None if budget == -1 else budget)
 
 
 class Lessons:

@@ -80,6 +80,8 @@ class Services:
             raise SourceError("No image came. Check that the camera's driver is running.")
         if request.masks:
             result = self._robot.with_masks(result)
+        if result.origin.depth is None:
+            response.message = "This image has no depth, so its objects have no positions."
         response.header = result.origin.header
         response.objects = [_found_object(found, result) for found in result.objects]
 

@@ -17,7 +17,7 @@ from robot_tral.sources.transforms import Transforms
 # In seconds, by judgement, for 15 to 30 frames a second.
 _MOST_GAP = 0.05  # Between the stamps of an image and its depth.
 _CLOSE_GAP = 0.01  # Depth that lags by less than this will not be bettered.
-_KEPT_DEPTHS = 10
+_KEPT_DEPTHS = 30  # A second's worth, since the images may be the later ones.
 # `odom` is not among them: it starts anew with the robot, so remembered places would be wrong.
 _FIXED_FRAMES = ("map", "world")
 
@@ -37,6 +37,10 @@ class Placer:
     @property
     def newest_depth_time(self) -> float | None:
         return self._depths[-1][0] if self._depths else None
+
+    @property
+    def has_info(self) -> bool:
+        return self._info is not None
 
     def keep_depth(self, message: Any, arrived: float) -> None:
         """`arrived` stands in for a stamp of 0."""

@@ -120,13 +120,14 @@ class _Kept:
     name: str
     stored: Path | bytes
     rotation: int = 0
+    time: float | None = None
     depth: Depth | None = None
     """Its values are in `packed`."""
     packed: bytes = b""
 
     @classmethod
     def of(cls, frame: Frame) -> "_Kept":
-        kept = cls(frame.name, frame.stored or to_jpeg(frame.picture), frame.rotation)
+        kept = cls(frame.name, frame.stored or to_jpeg(frame.picture), frame.rotation, frame.time)
         if frame.depth is None:
             return kept
         np.savez_compressed(buffer := io.BytesIO(), values=frame.depth.values)
@@ -137,7 +138,13 @@ class _Kept:
         depth = self.depth and replace(
             self.depth, values=np.load(io.BytesIO(self.packed))["values"]
         )
-        return Frame(self.name, read_picture(self.stored), depth=depth, rotation=self.rotation)
+        return Frame(
+            self.name,
+            read_picture(self.stored),
+            time=self.time,
+            depth=depth,
+            rotation=self.rotation,
+        )
 
 
 class Recording:

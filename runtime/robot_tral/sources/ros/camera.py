@@ -1,6 +1,7 @@
 """A camera's topics as a feed of frames, with depth and pose where there are any."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -19,9 +20,11 @@ from robot_tral.sources.placing import Placer, info_topic_of, raw_topic_of
 from robot_tral.sources.ros.subscription import SensorSubscription
 
 # In seconds, by judgement.
-_MOST_WAIT = 0.1  # For depth and pose, which often come after the image.
+_POSE_WAIT = 0.1  # For a transform that is as new as the image.
+_INFO_WAIT = 3  # For the first camera info, before its lack is reported.
 _POLL = 0.005
-_STOPPED = 1  # Depth that lags by more than this has stopped, and is not waited for.
+_STOPPED = 1.2  # Depth that lags by more than this has stopped, and is not waited for.
+_MOST_WAITING = 40  # Images, which bounds the memory.
 _TF_QUEUE = 100  # As in tf2's own listener.
 
 
@@ -40,10 +43,12 @@ class Camera:
         self._frame_id: str | None = None
         self._depth_topics: dict[str, SensorSubscription] = {}
         self._depth_topic: str | None = None
-        self._subscribe_to_images(topic, self._offer)
+        self._depth_began = self._depth_came = 0.0
+        self._waiting: deque[tuple[float, Any]] = deque()
+        self._subscribe_to_images(topic, self._keep_image)
 
     def use_depth(self, depth_topic: str, info_topic: str) -> None:
-        self._subscribe_to_images(depth_topic, self._placer.keep_depth)
+        self._subscribe_to_images(depth_topic, self._keep_depth)
         self._use_info_and_tf(info_topic)
 
     def look_for_depth(self) -> bool:
@@ -74,7 +79,7 @@ class Camera:
             else:
                 self._placer.note_unaligned(topic)
         if topic == self._depth_topic:
-            self._placer.keep_depth(message, arrived)
+            self._keep_depth(message, arrived)
 
     def _use_info_and_tf(self, info_topic: str) -> None:
         SensorSubscription(self._node, CameraInfo, info_topic, _timed(self._placer.keep_info))
@@ -97,19 +102,40 @@ class Camera:
         kind = CompressedImage if is_compressed else Image
         return SensorSubscription(self._node, kind, topic, _timed(take))
 
-    def _offer(self, image: Any, arrived: float) -> None:
+    def _keep_depth(self, message: Any, arrived: float) -> None:
+        self._depth_began = self._depth_began or arrived
+        if self._placer.has_info or arrived > self._depth_began + _INFO_WAIT:
+            self._placer.keep_depth(message, arrived)
+            self._depth_came = arrived
+            self._offer_paired()
+
+    def _keep_image(self, image: Any, arrived: float) -> None:
+        """Hold the image back while its depth is on its way, since that often comes later."""
         self._frame_id = image.header.frame_id
-        self.feed.offer(partial(self._frame, image, messages.seconds(image.header) or arrived))
+        self._waiting.append((stamp := messages.seconds(image.header) or arrived, image))
+        lag = stamp - (self._placer.newest_depth_time or 0)
+        if max(lag, arrived - self._depth_came) > _STOPPED or len(self._waiting) > _MOST_WAITING:
+            self._offer(*self._waiting[-1])
+        else:
+            self._offer_paired()
+
+    def _offer_paired(self) -> None:
+        if paired := [pair for pair in self._waiting if self._placer.has_depth_for(pair[0])]:
+            self._offer(*paired[-1])
+
+    def _offer(self, stamp: float, image: Any) -> None:
+        while self._waiting.popleft()[1] is not image:
+            pass
+        self.feed.offer(partial(self._frame, image, stamp))
 
     def _frame(self, image: Any, stamp: float, name: str) -> Frame:
         placer, frame_id = self._placer, image.header.frame_id
-        deadline = time.monotonic() + _MOST_WAIT
+        deadline = time.monotonic() + _POSE_WAIT
         frame = Frame(name, messages.picture_of(image), time=stamp, header=image.header)
-        if (newest := placer.newest_depth_time) is not None and newest > stamp - _STOPPED:
-            while time.monotonic() < deadline and (
-                not placer.has_depth_for(stamp) or placer.awaits_pose(frame_id, stamp)
-            ):
-                time.sleep(_POLL)
+        while placer.has_depth_for(stamp) and placer.awaits_pose(frame_id, stamp):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(_POLL)
         return placer.placed(frame, frame_id)
 
 

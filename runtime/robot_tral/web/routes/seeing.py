@@ -146,6 +146,7 @@ def _recorded_view(
     shot = Shot(frame.name, to_jpeg(frame.picture))  # Just as a question stores it.
     found = service.session.robot.find_in(shot.jpeg, task=task, include_rejected=True, masks=masks)
     result = service.presenter.result(shot, (in_space(each, frame) for each in found), hold=True)
+    result.time = frame.time
     answers = service.session.current().head.examples
     result.taught = [example_body(each) for each in answers if each.picture == result.picture]
     return schemas.View(status="recording", result=result, index=index, count=recording.count)
