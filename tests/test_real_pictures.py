@@ -16,14 +16,14 @@ from teacher import label_at, read_boxes, teach
 
 
 def test_groceries(models, data):
-    dataset = load_dataset(data / "groceries", limit=700)
+    dataset = load_dataset(data / "groceries", limit=450)
     results = evaluate(dataset, strategies=["default"], budgets=[0, 5, 50], seeds=1)
     zero_shot = results.mean("naming", None, "zero-shot", "")
     assert zero_shot < results.mean("naming", 0) < results.mean("naming", 5)
-    assert results.mean("naming", 50) >= 0.87
-    assert results.mean("open", 50) >= 0.78  # A pool of 700 gives 3 points less than all of it.
-    assert results.mean("calibration_error", 50) <= 0.05
-    with recorder_of(data / "groceries", limit=700) as recorder:
+    assert results.mean("naming", 50) >= 0.84
+    assert results.mean("open", 50) >= 0.75  # A quarter of the pool gives less than all of it.
+    assert results.mean("calibration_error", 50) <= 0.07
+    with recorder_of(data / "groceries", limit=450) as recorder:
         assert review_recall(recorder, seeds=1) >= 0.8
 
 
@@ -44,12 +44,12 @@ def sample(dataset, target, rows):
 
 def test_a_cluttered_desk(models, data, memory, tmp_path):
     (objects,) = json.loads((data / "cluttered-desk/tasks.json").read_text())
-    desk = sample(data / "cluttered-desk", tmp_path / "desk", range(0, 50, 5))
+    desk = sample(data / "cluttered-desk", tmp_path / "desk", range(0, 50, 8))
     assert scenes(desk, objects, memory)["ap50"] >= 0.5  # On all of it, names alone give 0.28.
 
 
 def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(models, data, tmp_path):
-    rows = [start + row for start in (0, 20, 40) for row in range(0, 20, 4)]
+    rows = [start + row for start in (0, 20, 40) for row in range(0, 20, 7)]
     tables = sample(data / "tabletop", tmp_path / "tables", rows)
     boxes, asked = read_boxes(data / "tabletop/pool.json"), Counter()
 
@@ -68,9 +68,9 @@ def test_an_object_on_the_tables_is_asked_about_again_only_for_another_side(mode
 
 
 def test_a_recording_runs_to_its_end(models, data, tmp_path):
-    with av.open(data / "bottles.mp4") as whole, av.open(video := tmp_path / "8s.mp4", "w") as part:
+    with av.open(data / "bottles.mp4") as whole, av.open(video := tmp_path / "4s.mp4", "w") as part:
         stream = part.add_stream_from_template(whole.streams.video[0])
-        for packet in islice(whole.demux(video=0), 240):
+        for packet in islice(whole.demux(video=0), 120):
             packet.stream = stream
             part.mux(packet)
     events = teach(

@@ -32,22 +32,22 @@ class Hiera:
 
 
 def hiera_stages(layers: FloatLayers, pixels: str, model: Hiera) -> list[str]:
-    """Return each stage's (1, side, side, width) output for one picture, the finest first."""
+    """Return each stage's (1, tokens, width) output in the layers' basis, the finest first."""
     graph, op = layers.graph, layers.graph.op
-    x = layers.normalised_planes(pixels, model.mean, model.std)
-    padding = [model.patches.shape[-1] // 2] * 4
-    x = op("Conv", x, layers.weight(model.patches), strides=[STRIDE] * 2, pads=padding)
-    x = op("Add", op("Transpose", layers.widen(x), perm=[0, 2, 3, 1]), model.positions)
     side, width = model.positions.shape[2:]
-    x = layers.enter(graph.reshape(x, 1, -1, width), width)
+    basis = layers.basis(width)
+    patches = np.tensordot(basis.T, model.patches, 1)
+    x = layers.normalised_planes(pixels, model.mean, model.std)
+    padding = [patches.shape[-1] // 2] * 4
+    x = op("Conv", x, layers.weight(patches), strides=[STRIDE] * 2, pads=padding)
+    x = op("Add", op("Transpose", layers.widen(x), perm=[0, 2, 3, 1]), model.positions @ basis)
+    x = graph.reshape(x, 1, -1, width)
     stages = []
     for each in model.blocks:
-        if each.block.shortcut:
-            stages.append(graph.reshape(layers.leave(x, width), 1, side, side, width))
+        stages += [x] * (each.block.shortcut is not None)
         x = _block(layers, x, each, side)
-        if each.block.shortcut:
-            side, width = side // 2, 2 * width
-    return [*stages, graph.reshape(layers.leave(x, width), 1, side, side, width)]
+        side //= 2 if each.block.shortcut else 1
+    return [*stages, x]
 
 
 def _block(layers: FloatLayers, x: str, own: WindowedBlock, side: int) -> str:
@@ -58,15 +58,12 @@ def _block(layers: FloatLayers, x: str, own: WindowedBlock, side: int) -> str:
     shrink = 2 if block.shortcut else 1
     normed = layers.block_input(x, block.attention_norm)
 
-    def in_windows(linear: Linear) -> str:
-        if side % window == 0:
-            return _partition(graph, layers.widening(normed, linear), side, window, width)
-        # The original pads first, and so multiplies many zeros. They give just the bias.
-        product = layers.widening(normed, Linear(linear.weight, np.zeros_like(linear.bias)))
-        windows = _partition(graph, product, side, window, width)
-        return op("Add", windows, linear.bias.astype(layers.dtype))
-
-    query, key, value = map(in_windows, (block.query, block.key, block.value))
+    projections = (block.query, block.key, block.value)
+    if side % window == 0:
+        windows = _partition(graph, normed, side, window, len(block.query.weight))
+        query, key, value = (layers.widening(windows, linear) for linear in projections)
+    else:
+        query, key, value = (_padded(layers, normed, each, side, window) for each in projections)
     if block.shortcut:
         query = _max_pool(graph, query, window, width)
         shortcut = layers.widen(layers.widening(normed, block.shortcut))
@@ -75,6 +72,13 @@ def _block(layers: FloatLayers, x: str, own: WindowedBlock, side: int) -> str:
     attended = _merge(graph, attended, side // shrink, window // shrink, width)
     x = op("Add", x, layers.block_output(attended, block.attention_out))
     return op("Add", x, layers.mlp(x, block, "gelu"))
+
+
+def _padded(layers: FloatLayers, x: str, linear: Linear, side: int, window: int) -> str:
+    """Return a projection of `x` in windows. Padding it first would only multiply many zeros."""
+    product = layers.widening(x, Linear(linear.weight, np.zeros_like(linear.bias)))
+    windows = _partition(layers.graph, product, side, window, len(linear.bias))
+    return layers.graph.op("Add", windows, linear.bias.astype(layers.dtype))
 
 
 def _partition(graph: Graph, x: str, side: int, window: int, width: int) -> str:
@@ -100,7 +104,7 @@ def _merge(graph: Graph, windows: str, side: int, window: int, width: int) -> st
 
 def _max_pool(graph: Graph, x: str, side: int, width: int) -> str:
     """Return the greatest of each 2x2 of (n, side * side, width) tokens."""
-    for length in (width, side // 2 * width):  # Neighbours in a row, and then whole rows.
-        pairs = graph.reshape(x, -1, 2, length)
-        x = graph.op("Max", graph.slice(pairs, 1, 0, 1), graph.slice(pairs, 1, 1, 2))
-    return graph.reshape(x, -1, side**2 // 4, width)
+    squares = graph.reshape(x, -1, 2, side // 2, 2, width)
+    rows = graph.op("ReduceMax", squares, integers(1), keepdims=0)
+    pooled = graph.op("ReduceMax", graph.reshape(rows, -1, 2, width), integers(1), keepdims=0)
+    return graph.reshape(pooled, -1, side**2 // 4, width)

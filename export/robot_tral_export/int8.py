@@ -37,11 +37,14 @@ class Int8Layers(FloatLayers):
         bias = (weight * (_ZERO - 255 * tower.mean[:, None])).sum(axis=(0, 1, 2))
         return self._product(x, np.float32(1), quantise_patches(weight), bias)
 
+    def basis(self, width: int) -> Array:
+        return _rotation_that_norms_ignore(width)
+
     def enter(self, x: str, width: int) -> str:
-        return self.graph.op("MatMul", x, _rotation_that_norms_ignore(width))
+        return self.graph.op("MatMul", x, self.basis(width))
 
     def leave(self, x: str, width: int) -> str:
-        return self.graph.op("MatMul", x, _rotation_that_norms_ignore(width).T)
+        return self.graph.op("MatMul", x, self.basis(width).T)
 
     def adapted(self, block: Block, heads: int) -> Block:
         """The same block for a rotated residual stream, its norms' gains moved into the weights."""

@@ -40,8 +40,12 @@ class FloatLayers:
             x = self._block(x, self.adapted(block, model.heads), model, mask, is_cut_short)
         return self.leave(x, model.width)
 
+    def basis(self, width: int) -> Array:
+        """Return the rotation of the residual stream that `adapted` blocks work in."""
+        return np.eye(width, dtype=np.float32)
+
     def enter(self, x: str, width: int) -> str:
-        """Return the residual stream in the form that `adapted` blocks work on."""
+        """Return the residual stream in that basis."""
         return x
 
     def leave(self, x: str, width: int) -> str:

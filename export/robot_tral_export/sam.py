@@ -58,7 +58,7 @@ def _graph(model: Any, encoder: Hiera, device: Device) -> onnx.ModelProto:
     pixels = graph.input("pixels", np.uint8, [1, size, size, 3])
     boxes = graph.input("boxes", np.float32, [1, "count", 4])
     heads = model.config.mask_decoder_config.num_attention_heads
-    decoder = MaskDecoder(graph, State(model.state_dict()), heads, side // 4)
+    decoder = MaskDecoder(layers, State(model.state_dict()), heads, side // 4)
     logits = decoder.masks(hiera_stages(layers, pixels, encoder), boxes, size)
     graph.output("logits", logits, [1, "count", side, side])
     return graph.model()
