@@ -3,8 +3,7 @@
 Usage: python benchmarks/soak.py PICTURE_FOLDER [FRAMES]
 
 Each scene is a new crop of a picture, held for some seconds of stream time and then panned. A
-question is answered now and then, so the disk grows only by those answers. Each scene has
-depth and a pose of its own, and what is found goes into the object map.
+question is answered now and then, so the disk grows only by those answers.
 """
 
 import math
@@ -16,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from robot_tral import Depth, Feed, Pose, Progress, Robot
+from robot_tral import Feed, Progress, Robot
 from robot_tral.imaging import read_picture
 from robot_tral.sources.frame import Frame, Source
 from robot_tral.sources.pictures import list_pictures
@@ -25,8 +24,6 @@ FRAMES_PER_SCENE = 500
 PANNED_FRAMES = 20
 FRAMES_PER_ANSWER = 1000
 REPORTS = 10
-PLACES = 20
-WALL = Depth(np.full((480, 640), 1000, np.uint16), 525, 525, 320, 240)
 
 
 def stream(paths, count):
@@ -36,9 +33,7 @@ def stream(paths, count):
             scene = read_picture(paths[random.integers(len(paths))])
             scene = scene.resize((700, 520), box=(*random.integers(60, size=2), *scene.size))
         left = 2 * max(place - (FRAMES_PER_SCENE - PANNED_FRAMES), 0)
-        pose = Pose((3 * (number // FRAMES_PER_SCENE % PLACES) + left / 525, 0, 0))
-        picture = scene.crop((left, 20, left + 640, 500))
-        yield Frame(f"soak#{number}", picture, time=number / 30, depth=WALL, pose=pose)
+        yield Frame(f"soak#{number}", scene.crop((left, 20, left + 640, 500)), time=number / 30)
 
 
 def main(pictures, count=100_000):
@@ -49,7 +44,7 @@ def main(pictures, count=100_000):
             "soak", objects="cup,bowl,bottle,spoon", source=feed, budget=count, patience=math.inf
         )
         questions, started = iter(teaching), time.monotonic()
-        results = robot.find(source=Source(stream(paths, count), is_live=True), remember=True)
+        results = robot.find(source=Source(stream(paths, count), is_live=True))
         for number, result in enumerate(results, 1):
             feed.push(result.picture, time=result.time)
             if number % FRAMES_PER_ANSWER == 1:
@@ -60,9 +55,7 @@ def main(pictures, count=100_000):
                     f"{number} frames, {time.monotonic() - started:.0f} s, "
                     f"{teaching.answers} answers: "
                     f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} files, "
-                    f"{process.num_threads()} threads, {disk / 1e6:.1f} MB on disk, "
-                    f"{len(robot.where(include_unsure=True))} objects in "
-                    f"{Path(folder, 'map.sqlite').stat().st_size / 1e6:.2f} MB",
+                    f"{process.num_threads()} threads, {disk / 1e6:.1f} MB on disk",
                     flush=True,
                 )
 

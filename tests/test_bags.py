@@ -51,7 +51,7 @@ def test_every_kind_of_bag_gives_its_colour_frames(tmp_path, tabletop, name):
 
 def test_teach_and_find_with_a_bag_of_two_cameras(models, tabletop, tmp_path):
     sideways = [picture.rotate(90, expand=True) for picture in tabletop]
-    bag = write_bag(tmp_path / "a.bag", {"/head": tabletop, "/wrist": sideways})
+    bag = write_bag(tmp_path / "a.bag", {"/head": tabletop[:1], "/wrist": sideways})
     assert "/head, /wrist" in refusal("find", "box", "--source", bag)
     assert "/head, /wrist" in refusal("find", "box", "--source", bag, "--topic", "/foot")
     lesson = ("run", "--task", "t", "--objects", "part 7", "--budget", 1, "--source", bag)

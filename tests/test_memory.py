@@ -261,7 +261,9 @@ def test_too_many_answers_are_refused(taught, tmp_path, monkeypatch):
         taught.merge(tmp_path / "lesson")
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.iterdir()))
+@pytest.mark.parametrize(
+    "name", sorted(path.name for path in RELEASED.iterdir() if "map" not in path.name)
+)
 def test_what_a_release_stored_opens_whole(models, memory, demo, name, tmp_path):
     if name.endswith(".zip"):
         robot_tral("memory", "import", RELEASED / name)

@@ -124,7 +124,7 @@ def test_only_an_empty_place_removes_an_object(memory):
 
 
 def test_neighbours_that_are_hidden_in_turn_stay_two(memory):
-    for x in (-0.19, -0.06):
+    for x in (-0.2, -0.07):
         look(
             memory,
             [LEFT, MIDDLE],

@@ -16,14 +16,14 @@ from teacher import label_at, read_boxes, teach
 
 
 def test_groceries(models, data):
-    dataset = load_dataset(data / "groceries", limit=450)
+    dataset = load_dataset(data / "groceries", limit=700)
     results = evaluate(dataset, strategies=["default"], budgets=[0, 5, 50], seeds=1)
     zero_shot = results.mean("naming", None, "zero-shot", "")
     assert zero_shot < results.mean("naming", 0) < results.mean("naming", 5)
-    assert results.mean("naming", 50) >= 0.84
-    assert results.mean("open", 50) >= 0.75  # A quarter of the pool gives less than all of it.
-    assert results.mean("calibration_error", 50) <= 0.07
-    with recorder_of(data / "groceries", limit=450) as recorder:
+    assert results.mean("naming", 50) >= 0.87
+    assert results.mean("open", 50) >= 0.78  # A pool of 700 gives 3 points less than all of it.
+    assert results.mean("calibration_error", 50) <= 0.05
+    with recorder_of(data / "groceries", limit=700) as recorder:
         assert review_recall(recorder, seeds=1) >= 0.8
 
 
@@ -44,7 +44,7 @@ def sample(dataset, target, rows):
 
 def test_a_cluttered_desk(models, data, memory, tmp_path):
     (objects,) = json.loads((data / "cluttered-desk/tasks.json").read_text())
-    desk = sample(data / "cluttered-desk", tmp_path / "desk", range(0, 50, 8))
+    desk = sample(data / "cluttered-desk", tmp_path / "desk", range(0, 50, 5))
     assert scenes(desk, objects, memory)["ap50"] >= 0.5  # On all of it, names alone give 0.28.
 
 

@@ -19,6 +19,7 @@ _LEVELS = 127
 # A normalised and rotated token is close to a standard normal, so one step size fits all.
 _NORMED_STEP = np.float32(4.0 / _LEVELS)
 MLP_ROTATION_WIDTH = 16
+_DEEPEST_GELU = 0.17  # No output of GELU is further below zero.
 
 
 class Int8Layers(FloatLayers):
@@ -77,9 +78,11 @@ class Int8Layers(FloatLayers):
 
     def block_output(self, x: str, linear: Linear) -> str:
         """Nothing bounds these inputs, so each token gets a step size of its own."""
+        return self._product_by_token(x, self.graph.op("Abs", x), 1e-6, linear)
+
+    def _product_by_token(self, x: str, sizes: str, least_peak: float, linear: Linear) -> str:
         op = self.graph.op
-        peak = op("ReduceMax", op("Abs", x), integers(-1), keepdims=1)
-        peak = op("Max", peak, np.float32(1e-6))
+        peak = op("Max", op("ReduceMax", sizes, integers(-1), keepdims=1), np.float32(least_peak))
         step = np.float32(1 / _LEVELS)
         quantised = op("QuantizeLinear", op("Div", x, peak), step, _ZERO)
         product = self._product(quantised, step, quantise_weight(linear.weight))
@@ -101,6 +104,17 @@ class Int8Layers(FloatLayers):
         return self.graph.runtime_op(
             "MatMulIntegerToFloat", x, levels, step, steps, _ZERO, np.int8(0), *bias
         )
+
+
+class TameInt8Layers(Int8Layers):
+    """For a model whose MLPs have no outliers, and so need no rotation. Their GELU bounds them."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self._mlp_rotation = np.eye(MLP_ROTATION_WIDTH, dtype=np.float32)
+
+    def _mlp_output(self, x: str, linear: Linear) -> str:
+        return self._product_by_token(x, x, _DEEPEST_GELU, linear)
 
 
 def quantise_weight(weight: Array) -> tuple[Array, Array]:

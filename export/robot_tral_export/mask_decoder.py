@@ -82,7 +82,7 @@ class MaskDecoder:
         return op("Add", padded, constant[None])
 
     def _two_way(self, prompt: str, image: str) -> tuple[str, str]:
-        """Return the mask's token and the image, after tokens and image have attended to each other."""
+        """Return the mask's token and the image, after each side has attended to the other."""
         op, state = self._op, self._state.below("mask_decoder.transformer")
         places = self._places()
 
@@ -161,7 +161,7 @@ class MaskDecoder:
         return op("Add", op("MatMul", graph.reshape(shares, 0, count, -1), contents), out.bias)
 
     def _through_heads(self, x: str, first: Linear, second: Array) -> str:
-        """Return (n, heads * tokens, width): each head's part of `first`, times that of `second`."""
+        """Return (n, heads * tokens, width): each head's part of `first`, then of `second`."""
         graph, op = self._graph, self._op
         x = graph.reshape(self._layers.linear(x, first), 0, 0, self._heads, -1)
         by_head = second.reshape(self._heads, -1, second.shape[1])

@@ -14,6 +14,7 @@ from robot_tral.arrays import Array
 from robot_tral.engines.manifest import PixelSpec
 from robot_tral_export import samples
 from robot_tral_export.hiera import STRIDE, Hiera, WindowedBlock, hiera_stages
+from robot_tral_export.int8 import TameInt8Layers
 from robot_tral_export.mask_decoder import MaskDecoder
 from robot_tral_export.original import Original, OriginalImage
 from robot_tral_export.towers import Device, vision_layers
@@ -53,7 +54,7 @@ def stock_sam(source: str) -> tuple[Any, Any]:
 
 
 def _graph(model: Any, encoder: Hiera, device: Device) -> onnx.ModelProto:
-    layers, size = vision_layers(device), encoder.size
+    layers, size = vision_layers(device, TameInt8Layers), encoder.size
     graph, side = layers.graph, size // STRIDE
     pixels = graph.input("pixels", np.uint8, [1, size, size, 3])
     boxes = graph.input("boxes", np.float32, [1, "count", 4])

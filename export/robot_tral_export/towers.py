@@ -23,8 +23,8 @@ def is_too_large(tower: torch.nn.Module) -> bool:
     return sum(parameter.numel() for parameter in tower.parameters()) > _MAX_TOWER_PARAMETERS
 
 
-def vision_layers(device: Device) -> FloatLayers:
-    return Int8Layers(Graph()) if device == "cpu" else FloatLayers(Graph(), np.float16)
+def vision_layers(device: Device, on_cpu: type[Int8Layers] = Int8Layers) -> FloatLayers:
+    return on_cpu(Graph()) if device == "cpu" else FloatLayers(Graph(), np.float16)
 
 
 def vision_tokens(layers: FloatLayers, tower: VisionTower, *, first_only: bool) -> str:

@@ -54,6 +54,10 @@ class Place(msgspec.Struct):
             min(newest_first, key=lambda own: sum(math.dist(own, c) for c in newest_first))
         )
 
+    def excludes(self, sighted: "Place") -> bool:
+        """Return whether a sighting's centre lies outside this object."""
+        return math.dist(self.centre, sighted.centres[0]) > self.size[1] / 2
+
 
 class Entry(msgspec.Struct):
     """All but the counts are of its last sighting."""
