@@ -49,8 +49,9 @@ def main(count=100_000):
                 each = (time.monotonic() - started) / (2 * step / RATE)
                 print(
                     f"{number} frames: {len(Memory(folder).where())} objects in "
-                    f"{Path(folder, FILE_NAME).stat().st_size / 1e6:.1f} MB, {1000 * each:.0f} ms a "
-                    f"view, {process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} files",
+                    f"{Path(folder, FILE_NAME).stat().st_size / 1e6:.1f} MB, "
+                    f"{1000 * each:.0f} ms a view, "
+                    f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} files",
                     flush=True,
                 )
                 started = time.monotonic()

@@ -12,7 +12,7 @@ import pytest
 from blind_bundle import blind_the_cpu, zero_shot_accuracy
 from half_precision import compare
 from robot_tral import Progress
-from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.bundle import Bundle, file_digest
 from robot_tral.engines.tensorrt.job import Job, profile_for, run_job
 from robot_tral.imaging import read_picture
 from robot_tral_export.recipes import load_recipes
@@ -100,7 +100,8 @@ def jetpack_scripts(request):
         call(python_3_10(), "-m", "venv", "--clear", folder)
         call(folder / "bin/pip", "install", "--quiet", "--no-compile", "-e", f"{ROOT}[cpu]", "onnx")
 
-    return made_once(request, "jetpack", install) / "bin"
+    name = f"jetpack-{file_digest(ROOT / 'pyproject.toml')[:12]}"  # It holds the dependencies.
+    return made_once(request, name, install) / "bin"
 
 
 @pytest.fixture
