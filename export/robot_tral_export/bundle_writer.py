@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from robot_tral.engines.bundle import Bundle, NewerBundleError, is_intact, read_manifest
-from robot_tral.engines.manifest import FORMAT, MANIFEST_NAME, Manifest, Model, ModelName
+from robot_tral.choices import choose
+from robot_tral.engines.bundle import Bundle, NewerBundleError, held_graph_sets, is_intact, read_manifest
+from robot_tral.engines.manifest import FORMAT, GRAPH_SETS, MANIFEST_NAME, Manifest, Model, ModelName
 from robot_tral.engines.onnx_runtime import require_safe_import
 from robot_tral.errors import BundleError
 from robot_tral.folders import PathLike, models_folder
@@ -14,6 +15,7 @@ from robot_tral_export.recipes import is_default, load_recipes, recipe_digest, v
 from robot_tral_export.staging import staged
 
 _NEEDED = ("onnx", "onnxruntime", "onnxscript", "open_clip", "timm", "torch", "transformers")
+_GRAPHS: dict[str, tuple[str, ...]] = {"cpu": ("cpu",), "gpu": ("gpu",), "both": GRAPH_SETS}
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,14 @@ class ExportResult:
     manifest: Manifest
     converted: tuple[ModelName, ...]
     """Empty when the bundle was up to date."""
+    graph_sets: tuple[str, ...]
+    """Those that the bundle holds, of "cpu" and "gpu"."""
+
+    @property
+    def size(self) -> int:
+        """The bytes that a robot needs for the bundle."""
+        files = {file for model in self.manifest.models.values() for file in model.files.values()}
+        return sum(file.size for file in files if file.is_needed_by(self.graph_sets))
 
 
 def export(
@@ -30,28 +40,28 @@ def export(
     progress: Progress | None = None,
     *,
     detector: str | None = None,
+    graphs: str | None = None,
 ) -> ExportResult:
     """Write the bundle, and return a description of it.
 
-    Without `encoder` or `detector`, an existing bundle keeps the one that it has.
+    `graphs` is "cpu" or "gpu" for a bundle of about half the size, or "both". Without it, `encoder`
+    or `detector`, an existing bundle keeps what it has.
     """
     folder = models_folder(models)
     present = _present_models(folder)
+    held = held_graph_sets(folder) if present else GRAPH_SETS
+    wanted = held if graphs is None else choose("graphs", graphs, _GRAPHS)
     sources = {name: model.source for name, model in present.items()}
     recipes = load_recipes(encoder or sources.get("clip"), detector or sources.get("detector"))
     # A copied bundle may name a checkpoint that is only on the machine that made it.
     keeps_encoder = encoder is None and not is_default("clip", recipes["clip"])
     keeps_detector = detector is None and not is_default("detector", recipes["detector"])
-    intact = {
-        name: model
-        for name, model in present.items()
-        if all(is_intact(folder, file) for file in model.files.values())
-    }
+    intact = {name: model for name, model in present.items() if _is_whole(folder, model, wanted)}
     damaged = sorted(present.keys() - intact.keys())
     if lost := [name for name in damaged if name not in recipes]:
         raise BundleError(
-            f"Files of {', '.join(lost)} in {folder} are damaged, and recipes.json has no such "
-            "model. Copy the bundle again, or give an empty folder with --models."
+            f"Files of {', '.join(lost)} in {folder} are damaged or missing, and recipes.json has "
+            "no such model. Copy the bundle again, or give an empty folder with --models."
         )
     kept = {
         name: model
@@ -62,16 +72,24 @@ def export(
         or model.recipe == recipe_digest(name, recipes[name])
     }
     needed = tuple(name for name in recipes if name not in kept)
+
+    def unconverted(models: dict[ModelName, Model]) -> ExportResult:
+        if wanted != held:
+            with staged(folder) as staging:
+                staging.publish(read_manifest(folder), wanted)
+        return ExportResult(folder, Manifest(FORMAT, models), (), wanted)
+
     if not needed:
-        return ExportResult(folder, Manifest(FORMAT, kept), ())
+        return unconverted(kept)
 
     progress = progress or Progress()
     if missing := [package for package in _NEEDED if find_spec(package) is None]:
         if encoder is None and detector is None and intact and not damaged:
             progress.note("The bundle is from another release. It works, and is left as it is.")
-            return ExportResult(folder, Manifest(FORMAT, intact), ())
+            return unconverted(intact)
+        is_damaged = damaged and set(wanted) <= set(held)
         raise BundleError(
-            (f"Files of {', '.join(damaged)} in {folder} are damaged. " if damaged else "")
+            (f"Files of {', '.join(damaged)} in {folder} are damaged. " if is_damaged else "")
             + f"Export needs {', '.join(missing)}. Install the extras with "
             'pip install ".[cpu,export]", or copy a bundle from another machine.'
         )
@@ -82,8 +100,13 @@ def export(
 
         fresh = {name: Conversion(name, recipes[name], staging, progress).run() for name in needed}
         manifest = Manifest(FORMAT, {name: (kept | fresh)[name] for name in (*recipes, *kept)})
-        staging.publish(manifest)
-    return ExportResult(folder, manifest, needed)
+        staging.publish(manifest, wanted)
+    return ExportResult(folder, manifest, needed, wanted)
+
+
+def _is_whole(folder: Path, model: Model, graph_sets: tuple[str, ...]) -> bool:
+    needed = (file for file in model.files.values() if file.is_needed_by(graph_sets))
+    return all(is_intact(folder, file) for file in needed)
 
 
 def _detector_knows_vocabulary(folder: Path) -> bool:
@@ -97,7 +120,7 @@ def _present_models(folder: Path) -> dict[ModelName, Model]:
     except NewerBundleError:
         raise
     except BundleError:
-        if (folder / MANIFEST_NAME).exists() and not any(folder.glob("cpu/clip_image-*.onnx")):
+        if (folder / MANIFEST_NAME).exists() and not any(folder.glob("?pu/clip_image-*.onnx")):
             raise BundleError(
                 f"{folder} holds a {MANIFEST_NAME} that is not a bundle's. "
                 "Give an empty folder with --models."

@@ -61,6 +61,7 @@ class Conversion:
             files=self._files,
             parity=self._cosines,
             width=reference["output_0"].shape[-1] if embeds else None,
+            patch=original.image.patch if original.image else None,
         )
 
     def _load(self) -> Original:

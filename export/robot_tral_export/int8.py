@@ -30,10 +30,10 @@ class Int8Layers(FloatLayers):
     def patches(self, pixels: str, tower: VisionTower) -> str:
         """Pixels are 8-bit already, so they go in as they are, and the weights normalise them."""
         graph, side = self.graph, tower.patches.shape[-1]
-        across = tower.size // side
-        bands = graph.reshape(pixels, -1, side, across, 3 * side)
-        x = graph.op("Transpose", bands, perm=[0, 2, 1, 3])
-        x = graph.reshape(x, -1, across**2, 3 * side**2)
+        x = pixels
+        for length in (3 * side, 3 * side**2):  # Into columns, and those into patches.
+            x = graph.op("Transpose", graph.reshape(x, 0, 0, -1, length), perm=[0, 2, 1, 3])
+        x = graph.reshape(x, 0, -1, 3 * side**2)
         weight = tower.patches.transpose(2, 3, 1, 0) / (255 * tower.std[:, None])
         bias = (weight * (_ZERO - 255 * tower.mean[:, None])).sum(axis=(0, 1, 2))
         return self._product(x, np.float32(1), quantise_patches(weight), bias)

@@ -20,6 +20,8 @@ class OriginalImage:
     """The torch model's outputs after its own preprocessing, in the graph's order."""
     prompts: dict[str, Array] = field(default_factory=dict)
     """The graph's other inputs, as `see` gives them to the torch model."""
+    patch: int | None = None
+    """As in the manifest's `Model`."""
 
 
 @dataclass(frozen=True)

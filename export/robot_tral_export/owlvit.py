@@ -19,6 +19,7 @@ from robot_tral_export.calibration import REFERENCE, ScoreMap, fit_score_map
 from robot_tral_export.int8 import MLP_ROTATION_WIDTH
 from robot_tral_export.layers import FloatLayers
 from robot_tral_export.original import Original, OriginalImage, OriginalText
+from robot_tral_export.patch_grid import PatchGrid
 from robot_tral_export.tokenizer import clip_tokenizer
 from robot_tral_export.towers import Device, is_too_large, text_graph, vision_layers, vision_tokens
 from robot_tral_export.weights import (
@@ -73,11 +74,12 @@ def load_owlvit(source: str) -> Original:
     scores = None
     if source != REFERENCE:
         scores = fit_score_map(see, partial(embed, padding="longest"), pixels)
-    graph = partial(
-        _detector_graph, vision, State(model.state_dict()), model.box_bias.numpy(), scores
-    )
+    # Only the default is known to keep its accuracy at a frame's own shape.
+    patch = config.vision_config.patch_size if source == REFERENCE else None
+    heads = State(model.state_dict()), model.box_bias.numpy(), scores
+    graph = partial(_detector_graph, vision, *heads, patch)
     return Original(
-        OriginalImage(pixels, graph, partial(see, scores=scores)),
+        OriginalImage(pixels, graph, partial(see, scores=scores), patch=patch),
         OriginalText(
             partial(text_graph, text),
             clip_tokenizer(len(text.positions)),
@@ -137,15 +139,22 @@ def _require_supported(source: str, towers: Any, config: Any) -> None:
 
 
 def _detector_graph(
-    tower: VisionTower, state: State, box_bias: Array, scores: ScoreMap | None, device: Device
+    tower: VisionTower,
+    state: State,
+    box_bias: Array,
+    scores: ScoreMap | None,
+    patch: int | None,
+    device: Device,
 ) -> onnx.ModelProto:
     """A box's logit for a text embedding t is `scaling[0] * (embedding @ t) + scaling[1]`."""
     layers = vision_layers(device)
-    graph, op, count = layers.graph, layers.graph.op, len(box_bias)
-    tokens = vision_tokens(layers, tower, first_only=False)
+    graph, op = layers.graph, layers.graph.op
+    grid = PatchGrid(graph, patch, tower.size // patch) if patch and device == "cpu" else None
+    count = "patches" if grid else len(box_bias)
+    tokens = vision_tokens(layers, tower, first_only=False, grid=grid)
     # The heads are small and set the boxes' accuracy, so they stay in FP32.
     heads = FloatLayers(graph, np.float32)
-    merged = op("Mul", graph.slice(tokens, 1, 1, count + 1), graph.slice(tokens, 1, 0, 1))
+    merged = op("Mul", graph.slice(tokens, 1, 1, len(box_bias) + 1), graph.slice(tokens, 1, 0, 1))
     features = heads.norm(merged, state.norm("layer_norm", tower.last_norm.epsilon))
 
     embedding = state.linear("class_head.dense0")
@@ -155,7 +164,8 @@ def _detector_graph(
     x = features
     for name in ("box_head.dense0", "box_head.dense1"):
         x = heads.activate(heads.linear(x, state.linear(name)), "gelu")
-    centred = op("Sigmoid", op("Add", heads.linear(x, state.linear("box_head.dense2")), box_bias))
+    offsets = heads.linear(x, state.linear("box_head.dense2"))
+    centred = op("Sigmoid", op("Add", offsets, grid.box_bias() if grid else box_bias))
     to_corners = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2)).astype(np.float32)
     graph.output("boxes", op("MatMul", centred, to_corners), ["batch", count, 4])
 

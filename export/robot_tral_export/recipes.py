@@ -12,8 +12,9 @@ from robot_tral.tasks.descriptions import detector_queries, short_descriptions
 from robot_tral.tasks.library import library_sentences
 from robot_tral.tasks.vocabulary import vocabulary
 
-# Raise this when the graphs change, so that `export` replaces earlier ones.
+# Raise one when the graphs change, so that `export` replaces earlier ones.
 _GRAPH_REVISION = 2
+_OWN_REVISIONS = {"detector": 3}
 _CHECKPOINT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
 # The models that a user may replace, and the option that does it.
 OPTIONS = {"clip": "--encoder", "detector": "--detector"}
@@ -50,7 +51,8 @@ def recipe_digest(name: ModelName, recipe: Recipe) -> str:
     """Changes whenever exporting this model again would give something else."""
     suffixes = (*_CHECKPOINT_SUFFIXES, ".json") if name == "detector" else _CHECKPOINT_SUFFIXES
     checkpoints = [file_digest(path) for path in _local_checkpoints(recipe.source, suffixes)]
-    inputs = (_GRAPH_REVISION, recipe.source, checkpoints, vocabulary_texts(name))
+    revision = _OWN_REVISIONS.get(name, _GRAPH_REVISION)
+    inputs = (revision, recipe.source, checkpoints, vocabulary_texts(name))
     return hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
 
 

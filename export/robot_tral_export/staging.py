@@ -9,16 +9,15 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
 from filelock import FileLock, Timeout
 
-from robot_tral.engines.manifest import MANIFEST_NAME, File, Manifest
+from robot_tral.engines.manifest import GRAPH_SETS, MANIFEST_NAME, File, Manifest
 from robot_tral.errors import BundleError
 
-_SUBFOLDERS = ("cpu", "gpu", "data")
 _OUR_FILE = re.compile(
     r"\w+_(image|text|tokenizer|vocabulary|reference)-[0-9a-f]{12}\.(onnx|json|npz)"
 )
@@ -35,18 +34,22 @@ class Staging:
         self._write(path, content)
         return File(path, len(content), digest)
 
-    def publish(self, manifest: Manifest) -> None:
+    def publish(self, manifest: Manifest, graph_sets: tuple[str, ...]) -> None:
+        """Make the bundle that of `manifest`, with only these sets of graphs."""
+        files = (file for model in manifest.models.values() for file in model.files.values())
+        used = {file.path for file in files if file.is_needed_by(graph_sets)}
         self._write(MANIFEST_NAME, msgspec.json.format(msgspec.json.encode(manifest)))
-        for staged in list(self.folder.glob("*/*")):
-            target = self._bundle / staged.relative_to(self.folder)
-            target.parent.mkdir(exist_ok=True)
-            staged.replace(target)
+        for path in used:
+            if (self.folder / path).exists():
+                (self._bundle / path).parent.mkdir(exist_ok=True)
+                (self.folder / path).replace(self._bundle / path)
         (self.folder / MANIFEST_NAME).replace(self._bundle / MANIFEST_NAME)
-        used = {file.path for model in manifest.models.values() for file in model.files.values()}
-        for subfolder in _SUBFOLDERS:
-            for path in (self._bundle / subfolder).iterdir():
+        for subfolder in (*GRAPH_SETS, "data"):
+            for path in list((self._bundle / subfolder).glob("*")):
                 if _OUR_FILE.fullmatch(path.name) and f"{subfolder}/{path.name}" not in used:
                     path.unlink()
+            with suppress(OSError):  # It is in use, or was never there.
+                (self._bundle / subfolder).rmdir()
 
     def _write(self, name: str, content: bytes) -> None:
         path = self.folder / name

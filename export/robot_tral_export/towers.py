@@ -10,6 +10,7 @@ from robot_tral.arrays import Array
 from robot_tral_export.graph import Graph, integers
 from robot_tral_export.int8 import Int8Layers
 from robot_tral_export.layers import CompactFloatLayers, FloatLayers
+from robot_tral_export.patch_grid import PatchGrid
 from robot_tral_export.weights import TextWeights, VisionTower
 
 Device: TypeAlias = Literal["cpu", "gpu"]
@@ -27,15 +28,21 @@ def vision_layers(device: Device, on_cpu: type[Int8Layers] = Int8Layers) -> Floa
     return on_cpu(Graph()) if device == "cpu" else FloatLayers(Graph(), np.float16)
 
 
-def vision_tokens(layers: FloatLayers, tower: VisionTower, *, first_only: bool) -> str:
-    """Add the `pixels` input and the whole tower. Returns the normalised output tokens."""
+def vision_tokens(
+    layers: FloatLayers, tower: VisionTower, *, first_only: bool, grid: PatchGrid | None = None
+) -> str:
+    """Add the `pixels` input and the whole tower. Returns the normalised output tokens.
+
+    The input is square, unless there is a `grid`.
+    """
     graph, op = layers.graph, layers.graph.op
-    pixels = graph.input("pixels", np.uint8, ["batch", tower.size, tower.size, 3])
-    x = layers.patches(pixels, tower)
+    sides = ("height", "width") if grid else (tower.size, tower.size)
+    x = layers.patches(graph.input("pixels", np.uint8, ["batch", *sides, 3]), tower)
     # An empty first token takes the class embedding along with its position.
     positions = tower.positions.copy()
     positions[0] += tower.class_token
-    x = op("Add", op("Pad", x, integers(0, 1, 0, 0, 0, 0)), positions)
+    fitted = op("Concat", positions[:1], grid.positions(positions[1:]), axis=0) if grid else None
+    x = op("Add", op("Pad", x, integers(0, 1, 0, 0, 0, 0)), fitted or positions)
     x = layers.norm(x, tower.first_norm)
     x = layers.transformer(x, tower.transformer, first_only=first_only)
     return layers.norm(x, tower.last_norm)

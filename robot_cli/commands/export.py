@@ -26,6 +26,14 @@ def export(
             "Default: the bundle's own, or google/owlvit-base-patch32.",
         ),
     ] = None,
+    graphs: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="Keep only the graphs for a cpu or a gpu, which halves the bundle, or both. "
+            "Default: the bundle's own, or both.",
+        ),
+    ] = None,
     device: options.Device = None,
     models: options.Models = None,
     memory: options.IgnoredMemory = None,
@@ -38,9 +46,10 @@ def export(
 
     choose_device(device)  # A typo should not wait for the export.
     with closing(ShownProgress()) as progress:
-        result = robot_tral_export.export(models, encoder, progress, detector=detector)
+        result = robot_tral_export.export(models, encoder, progress, detector=detector, graphs=graphs)
         engines = Engines(result.folder, device, progress=progress)
-        engines.prepare()
+        if engines.device.graphs in result.graph_sets:  # Or it is for another machine.
+            engines.prepare()
     exported = {name: result.manifest.models[name] for name in result.converted}
     if json:
         parity = {name: model.parity for name, model in exported.items()}
@@ -49,9 +58,13 @@ def export(
             models=str(result.folder),
             converted=result.converted,
             parity=parity,
+            graphs=result.graph_sets,
+            bytes=result.size,
             engine=engines.device.description,
         )
         return
     for name, model in exported.items():
         say(f"{name}: {model.source} matches torch (least cosine {min(model.parity.values()):.4f})")
     say(f"The bundle in {result.folder} is {'ready' if exported else 'up to date'}.")
+    devices = " and ".join(map(str.upper, result.graph_sets))
+    say(f"It has graphs for the {devices}, and takes {result.size / 1e9:.2f} GB.")

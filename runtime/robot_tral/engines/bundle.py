@@ -9,6 +9,7 @@ import numpy as np
 from robot_tral.arrays import Array
 from robot_tral.engines.manifest import (
     FORMAT,
+    GRAPH_SETS,
     MANIFEST_NAME,
     REQUIRED_MODELS,
     SEGMENTER,
@@ -64,15 +65,26 @@ def is_intact(folder: Path, file: File) -> bool:
     return path.is_file() and path.stat().st_size == file.size and file_digest(path) == file.sha256
 
 
+def held_graph_sets(folder: Path) -> tuple[str, ...]:
+    """Return the sets of graphs that the bundle is for. One that has neither lacks both."""
+    return tuple(name for name in GRAPH_SETS if any(folder.glob(f"{name}/*.onnx"))) or GRAPH_SETS
+
+
 class Bundle:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = read_manifest(folder)
+        self.graph_sets = held_graph_sets(folder)
         self._checked: set[File] = set()
 
     def path(self, model: str, role: str) -> Path:
         """Return a file's path after checking its hash, since damaged weights would still run."""
         file = self._file(model, role)
+        if not file.is_needed_by(self.graph_sets):
+            raise BundleError(
+                f"The bundle in {self.folder} has graphs only for a {self.graph_sets[0].upper()}. "
+                "Give a --device of that kind, or run `robot-tral export --graphs both`."
+            )
         if file not in self._checked and not is_intact(self.folder, file):
             raise _damaged(self.folder, f"{file.path} is missing or has changed")
         self._checked.add(file)

@@ -60,6 +60,10 @@ class Engines:
         ]
         return short_digest(self.device.description, graphs, inputs)
 
+    def patch(self, model: str) -> int | None:
+        """Return the step by which the image graph's sides may shrink, or None if they may not."""
+        return self.bundle.manifest.models[model].patch if self.device.graphs == "cpu" else None
+
     def prepare(self) -> None:
         """Build and check every GPU engine now, one at a time."""
         if not isinstance(self.device, Cpu):

@@ -1,5 +1,6 @@
 """The bundle's table of contents, `manifest.json`. docs/bundle.md describes it."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
@@ -9,6 +10,7 @@ MANIFEST_NAME = "manifest.json"
 
 ModelName: TypeAlias = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,40}\Z")]
 Tower: TypeAlias = Literal["image", "text"]
+GRAPH_SETS = ("cpu", "gpu")  # Each is a folder, and a bundle may hold only one of them.
 REQUIRED_MODELS = ("clip", "resnet", "detector", "sentences")
 SEGMENTER = "segmenter"  # Only masks need it.
 MASKS_AT_ONCE = 16  # The most boxes in one run of it, which bounds the memory used.
@@ -18,6 +20,11 @@ class File(Struct, frozen=True):
     path: Annotated[str, Meta(pattern=r"^\w+/\w[\w.-]{0,200}\Z")]
     size: int
     sha256: str
+
+    def is_needed_by(self, graph_sets: Collection[str]) -> bool:
+        """Return whether a bundle with only these sets of graphs holds this file."""
+        folder = self.path.partition("/")[0]
+        return folder in graph_sets or folder not in GRAPH_SETS
 
 
 class PixelSpec(Struct, frozen=True):
@@ -40,6 +47,8 @@ class Model(Struct, frozen=True):
     """The least cosine between each graph's output and that of its torch original."""
     width: Annotated[int, Meta(ge=1)] | None = None
     """The length of an image embedding. If it is absent, the reference outputs give it."""
+    patch: Annotated[int, Meta(ge=1)] | None = None
+    """If given, the CPU's image graph also takes sides that are smaller by multiples of this."""
 
 
 class Manifest(Struct, frozen=True):

@@ -82,6 +82,15 @@ def to_picture_boxes(boxes: Array, picture: Image.Image, spec: PixelSpec) -> Arr
     return np.asarray(np.round(boxes * spans).clip(0, corner))
 
 
+def resized(
+    picture: Image.Image,
+    spec: PixelSpec,
+    size: tuple[int, int],
+    region: tuple[float, float, float, float] | None = None,
+) -> Image.Image:
+    return picture.resize(size, _FILTERS[spec.interpolation], region, REDUCING_GAP)
+
+
 def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
     if spec.fit == "pad":
         return _pad(picture, spec)
@@ -98,7 +107,7 @@ def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
             (left + side) * width / wide,
             (top + side) * height / tall,
         )
-    return picture.resize((side, side), _FILTERS[spec.interpolation], region, REDUCING_GAP)
+    return resized(picture, spec, (side, side), region)
 
 
 def _pad(picture: Image.Image, spec: PixelSpec) -> Image.Image:

@@ -10,7 +10,7 @@ from robot_tral.arrays import Array, unit
 from robot_tral.boxes import areas, iou
 from robot_tral.engines.loader import Engines
 from robot_tral.perception.detector import Prompts, Proposals
-from robot_tral.perception.embedder import ImageGraph, to_picture_boxes, to_pixels
+from robot_tral.perception.embedder import ImageGraph, resized, to_picture_boxes, to_pixels
 from robot_tral.perception.nms import without_duplicates
 from robot_tral.perception.texts import Texts
 from robot_tral.perception.windows import closer_looks, is_cut_off, windows, zoom_for
@@ -22,6 +22,7 @@ _LEAST_HINT = -3.5  # The log-odds by name at which a small box gets a closer lo
 _MAX_RAW_BOXES = 300  # From each window, before NMS.
 _MAX_BOXES = 128  # For each window, after it.
 _SAME_BOX_SHARE = 0.9  # Of the best IoU with a given box.
+_LEAST_ASPECT = 3 / 4  # A longer picture is stretched to this, since fewer rows lose small objects.
 
 
 class OwlVit:
@@ -32,6 +33,7 @@ class OwlVit:
 
     def __init__(self, engines: Engines, texts: Texts) -> None:
         self.graph = ImageGraph(engines, "detector")
+        self._patch = engines.patch("detector")
         self._texts = texts
         self._vocabulary = texts.vocabulary_embeddings(engines.bundle.vocabulary("detector"))
         self._objects = self._vocabulary[texts.kinds == "object"]
@@ -75,10 +77,19 @@ class OwlVit:
 
     def propose(self, picture: Image.Image) -> Proposals:
         """Return the model's box for every patch, before non-maximum suppression."""
-        outputs = self.graph.run(to_pixels([picture], self.graph.pixels))
+        outputs = self.graph.run(self._pixels(picture))
         embeddings, fractions, state = (output[0] for output in outputs)
         boxes = to_picture_boxes(fractions, picture, self.graph.pixels)
         return Proposals(boxes, embeddings, state, _best_log_odds(embeddings, state, self._objects))
+
+    def _pixels(self, picture: Image.Image) -> Array:
+        """Return the graph's input: near the picture's own shape if it may be, as that is quicker."""
+        spec, patch = self.graph.pixels, self._patch
+        if patch is None:
+            return to_pixels([picture], spec)
+        shares = np.maximum(np.divide(picture.size, max(picture.size)), _LEAST_ASPECT)
+        width, height = (patch * round(share * spec.size / patch) for share in shares)
+        return np.asarray(resized(picture, spec, (width, height)))[None]
 
     def _search(
         self, picture: Image.Image, regions: Array, least_objectness: float = _LEAST_OBJECTNESS
