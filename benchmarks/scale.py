@@ -70,16 +70,16 @@ def memories(folder, pictures, classes, answers):
         (own := folder / tag / name).mkdir(parents=True, exist_ok=True)
         Image.open(path).rotate(number // len(pictures) * 90).save(own / f"{number}.jpg")
     memory, source = ("--memory", folder / f"memory {tag}"), ("--whole-frame", "--source")
-    timed(f"{tag} in {classes} classes: import folders", "memory", "import", folder / tag, *memory)
-    timed("  the first find, which embeds them", "find", *source, pictures[0], *memory)
+    title = f"{tag} in {classes} classes: import folders"
+    timed(title, "memory", "import", folder / tag, "--whole-frame", *memory)
+    timed("  the first find", "find", *source, pictures[0], *memory)
     timed("  find", "find", *source, pictures[0], *memory)
     lesson = ("run", "--json", "--task", tag, "--budget", 4, *source, pictures[0].parent)
     timed("  run", *lesson, *memory, until='"question"', typed="y\n" * 3)
     for command in (["list"], ["review", "--list"], ["export", folder / "lesson"]):
         timed(f"  memory {command[0]}", "memory", *command, *memory)
-    timed(
-        "  memory import", "memory", "import", folder / "lesson", "--memory", folder / f"to {tag}"
-    )
+    elsewhere = ("--memory", folder / f"to {tag}", "--models", folder / "none")
+    timed("  memory import, with no bundle", "memory", "import", folder / "lesson", *elsewhere)
     timed("  memory relabel", "memory", "relabel", names[0], "other", *memory)
     timed("  memory forget", "memory", "forget", "other", *memory)
 

@@ -10,9 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import onnxruntime
@@ -22,6 +20,7 @@ import torch
 import transformers
 from PIL import Image
 
+from racing import race
 from robot_tral.arrays import unit
 from robot_tral.boxes import iou
 from robot_tral.engines.loader import Engines
@@ -33,23 +32,7 @@ from robot_tral.sources.pictures import read_frames
 from stock_clip import preprocess
 from teacher import ROBOT_TRAL, read_boxes, teach
 
-ROUNDS = 5
 DETECTOR = "google/owlvit-base-patch32"
-
-
-def race(title, contenders, items, rounds=ROUNDS):
-    """The first contender is ours."""
-    seconds = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, work in contenders.items():
-            time.sleep(0.3)  # The last one's threads stop spinning.
-            started = time.perf_counter()
-            work()
-            seconds[name].append(time.perf_counter() - started)
-    ours = median(seconds["ours"])
-    print(title)
-    for name, taken in ((name, median(times)) for name, times in seconds.items()):
-        print(f"  {name:34}{items / taken:7.2f} a second   we are {taken / ours:.2f}x", flush=True)
 
 
 def stock_export(model, folder):

@@ -5,8 +5,21 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from robot_tral.choices import choose
-from robot_tral.engines.bundle import Bundle, NewerBundleError, held_graph_sets, is_intact, read_manifest
-from robot_tral.engines.manifest import FORMAT, GRAPH_SETS, MANIFEST_NAME, Manifest, Model, ModelName
+from robot_tral.engines.bundle import (
+    Bundle,
+    NewerBundleError,
+    held_graph_sets,
+    is_intact,
+    read_manifest,
+)
+from robot_tral.engines.manifest import (
+    FORMAT,
+    GRAPH_SETS,
+    MANIFEST_NAME,
+    Manifest,
+    Model,
+    ModelName,
+)
 from robot_tral.engines.onnx_runtime import require_safe_import
 from robot_tral.errors import BundleError
 from robot_tral.folders import PathLike, models_folder

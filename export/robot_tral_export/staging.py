@@ -39,10 +39,10 @@ class Staging:
         files = (file for model in manifest.models.values() for file in model.files.values())
         used = {file.path for file in files if file.is_needed_by(graph_sets)}
         self._write(MANIFEST_NAME, msgspec.json.format(msgspec.json.encode(manifest)))
-        for path in used:
-            if (self.folder / path).exists():
-                (self._bundle / path).parent.mkdir(exist_ok=True)
-                (self.folder / path).replace(self._bundle / path)
+        for name in used:
+            if (self.folder / name).exists():
+                (self._bundle / name).parent.mkdir(exist_ok=True)
+                (self.folder / name).replace(self._bundle / name)
         (self.folder / MANIFEST_NAME).replace(self._bundle / MANIFEST_NAME)
         for subfolder in (*GRAPH_SETS, "data"):
             for path in list((self._bundle / subfolder).glob("*")):

@@ -46,7 +46,9 @@ def export(
 
     choose_device(device)  # A typo should not wait for the export.
     with closing(ShownProgress()) as progress:
-        result = robot_tral_export.export(models, encoder, progress, detector=detector, graphs=graphs)
+        result = robot_tral_export.export(
+            models, encoder, progress, detector=detector, graphs=graphs
+        )
         engines = Engines(result.folder, device, progress=progress)
         if engines.device.graphs in result.graph_sets:  # Or it is for another machine.
             engines.prepare()

@@ -9,6 +9,7 @@ from anyascii import anyascii
 from PIL import ImageDraw, ImageFont
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+_own_font = lru_cache(maxsize=64)(ImageFont.load_default)
 
 
 def text_width(parts: Sequence[str], size: int) -> float:
@@ -29,7 +30,7 @@ def _lettered(text: str, size: int) -> tuple[str, Font]:
     """Return the text with a system font that has its letters, or else in Latin letters."""
     if not text.isascii() and (font := _system_font(text, size)):
         return text, font
-    return anyascii(text), ImageFont.load_default(size)
+    return anyascii(text), _own_font(size)
 
 
 @lru_cache(maxsize=256)

@@ -199,20 +199,30 @@ class Memory:
         return datasets.WRITERS[format](store, target, examples)
 
     def merge(
-        self, path: PathLike, *, task: str | None = None, split: str | None = None
+        self,
+        path: PathLike,
+        *,
+        task: str | None = None,
+        split: str | None = None,
+        whole_frame: bool = False,
     ) -> Imported:
         """Import a lesson file, or a data set as `task`, which defaults to its folder's name.
 
-        `split` is "train", "val", "test" or "all". By default, held-out splits are left out.
+        `split` is "train", "val", "test" or "all". By default, held-out splits are left out. With
+        `whole_frame`, a task that was not taught here takes each picture as one object.
         """
         source = Path(path).expanduser()
         if not source.exists():
             raise StorageError(f"{source} does not exist. Give a lesson file or a data set.")
         self._opened = self._opened or Store(self.folder)
         if source.is_dir() or (is_label_file(source) and not lesson.is_lesson(source)):
-            return dataset_import.import_dataset(self._store, source, task, split, self._progress)
+            return dataset_import.import_dataset(
+                self._store, source, task, split, self._progress, whole_frame=whole_frame
+            )
         if split is not None:
             raise TaskError("A lesson file has no splits. Leave out --split.")
+        if whole_frame:
+            raise TaskError("A lesson file's tasks have their own modes. Leave out --whole-frame.")
         return lesson.import_lesson(self._store, source, self._progress)
 
     def close(self) -> None:

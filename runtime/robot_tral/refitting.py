@@ -12,16 +12,24 @@ from robot_tral.perception.blank import is_blank
 from robot_tral.perception.colours import is_grey
 
 _MAX_WAIT_SECONDS = 1  # Ample for a usual refit, and within the 1.5 s that a result may lag.
+_QUICK_ANSWERS = 200  # A refit to this many takes about as long as a frame lasts.
 
 
 class CurrentSearch:
     """One thread at a time may use it."""
 
-    def __init__(self, fitter: Fitter, search: Search, executor: Executor) -> None:
+    def __init__(
+        self,
+        fitter: Fitter,
+        search: Search,
+        executor: Executor,
+        earlier: FittedSearch | None = None,
+    ) -> None:
+        """The work in an `earlier` fit is reused, as far as it still holds."""
         self._fitter = fitter
         self._executor = executor
         self._revision: object = fitter.store.revision()
-        self._fitted = fit_search(fitter, search, None)
+        self._fitted = fit_search(fitter, search, earlier)
         self._pending: Future[FittedSearch] | None = None
         self._started = 0.0
         self._is_slow = False
@@ -32,11 +40,17 @@ class CurrentSearch:
             self._finish_refit()
         return self._fitted
 
-    def ready(self) -> FittedSearch:
-        """Return the newest fit that is ready, waiting only for a refit that should be quick."""
+    def ready(self, *, is_hurried: bool = False) -> FittedSearch:
+        """Return the newest fit that is ready, waiting only for a refit that should be quick.
+
+        If it `is_hurried`, as for a camera, no refit to a large memory is quick enough.
+        """
         if pending := self._start_refit():
             left = self._started + _MAX_WAIT_SECONDS - time.monotonic()
-            if wait([pending], 0 if self._is_slow else max(left, 0)).done:
+            is_large = len(self._fitted.classifier.examples) > _QUICK_ANSWERS
+            if self._is_slow or (is_hurried and is_large):
+                left = 0
+            if wait([pending], max(left, 0)).done:
                 self._finish_refit()
         return self._fitted
 
@@ -67,15 +81,17 @@ class DayAndNight:
     Those are embedded when the first such frame comes. One thread at a time may use it.
     """
 
-    def __init__(self, fitter: Fitter, grey: Fitter, search: Search, executor: Executor) -> None:
-        self.by_day = CurrentSearch(fitter, search, executor)
+    def __init__(
+        self, by_day: CurrentSearch, grey: Fitter, search: Search, executor: Executor
+    ) -> None:
+        self.by_day = by_day
         self._by_night = cache(partial(executor.submit, CurrentSearch, grey, search, executor))
 
     def for_picture(self, picture: Image.Image, *, may_wait: bool = True) -> CurrentSearch:
         """Unless it `may_wait`, the search in colour stands in until the grey one is fitted."""
         if not is_grey(picture) or is_blank(picture):
             return self.by_day
-        answered = self.by_day.ready().classifier
+        answered = self.by_day.ready(is_hurried=not may_wait).classifier
         is_coloured = answered.known.features["colours"].any(axis=1)
         if answered.task.whole_frame or 2 * is_coloured.sum() <= is_coloured.size:
             return self.by_day

@@ -3,11 +3,12 @@
 import re
 import threading
 import weakref
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from typing import Any
 
 from robot_tral.boxes import Place
 from robot_tral.choices import choose
@@ -17,7 +18,7 @@ from robot_tral.errors import TaskError
 from robot_tral.finding.finder import Finder
 from robot_tral.finding.outlining import each_with_masks, with_masks
 from robot_tral.finding.results import Found, Result
-from robot_tral.finding.search import Search, remarks
+from robot_tral.finding.search import FittedSearch, Search, remarks
 from robot_tral.folders import PathLike, memory_folder
 from robot_tral.imaging import PictureLike, as_picture, read_picture
 from robot_tral.learning.fitter import Fitter
@@ -34,7 +35,7 @@ from robot_tral.perception.segmenter import Segmenter
 from robot_tral.perception.still import recent_stills
 from robot_tral.progress import Progress
 from robot_tral.records import KINDS, Contents, Task
-from robot_tral.refitting import DayAndNight
+from robot_tral.refitting import CurrentSearch, DayAndNight
 from robot_tral.remembering import Recorder
 from robot_tral.sources import SourceLike, open_source
 from robot_tral.sources.frame import Frame, Source
@@ -46,7 +47,7 @@ from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
 
 _NAME_THEM = "Name the objects, as in `robot-tral run --objects cup,plate`."
-_KEPT_SEARCHES = 8  # Classifiers that `find_in` keeps fitted. It only bounds memory.
+_KEPT_SEARCHES = 8  # Whose classifiers are kept for the next call. It only bounds memory.
 
 
 class Robot:
@@ -68,6 +69,7 @@ class Robot:
         self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
         self._pipelines = weakref.WeakKeyDictionary[object, dict[tuple[bool, int], Pipeline]]()
         self._frame_finder = lru_cache(_KEPT_SEARCHES)(self._finder_for_single_frames)
+        self._last_fit: Callable[..., list[FittedSearch]] = lru_cache(_KEPT_SEARCHES)(lambda *_: [])
         self._frame_pipeline = cache(self._new_pipeline)
         self._find_in_lock = threading.Lock()
         with ExitStack() as resources:
@@ -137,8 +139,7 @@ class Robot:
             raise TaskError(f"The list is empty. {_NAME_THEM}")
         if source is None and topic is None and budget == 0:
             source = []  # Recording a task needs no camera.
-        frames = open_source(source, self._progress, topic=topic, rotate=rotate, sampled=True)
-        self._sources.add(frames)
+        frames = self._open(source, chosen.whole_frame, topic=topic, rotate=rotate, sampled=True)
         if frames.is_live and budget != 0:
             self._models.load(self._models.detector_for(chosen.whole_frame))
         pipeline = self._pipeline(frames, chosen.whole_frame, rotate)
@@ -188,22 +189,13 @@ class Robot:
             self._segmenter.graph.load()
         current = self._current(search)
         detector = self._models.detector_for(search.task.whole_frame)
-        # Whole pictures are decoded small and on every core. Beside a detector, that saves little.
-        side = None if detector.finds_boxes else self._models.embedders["clip"].pixels.size
-        threads = self._models.threads if side else 1
-        frames = open_source(
-            source,
-            self._progress,
-            topic=topic,
-            rotate=rotate,
-            least_side=side,
-            threads=threads,
-            map_frame=map_frame,
+        frames = self._open(
+            source, chosen.whole_frame, topic=topic, rotate=rotate, map_frame=map_frame
         )
-        self._sources.add(frames)
         pipeline = self._pipeline(frames, search.task.whole_frame, rotate)
+        hurries = frames.is_camera
         finder = Finder(
-            lambda seen: current.for_picture(seen, may_wait=not frames.is_camera).ready()
+            lambda seen: current.for_picture(seen, may_wait=not hurries).ready(is_hurried=hurries)
         )
         limited = frames if timeout is None else frames.for_at_most(timeout)
         results = finder.results(limited, self._models, detector, pipeline)
@@ -265,6 +257,20 @@ class Robot:
             raise TaskError(f'"{task}" has not been taught. See `robot-tral memory list`.')
         return Review(self._fitter, (named,) if named else self._store.tasks(), top)
 
+    def prepare(self) -> None:
+        """Embed all that the stored tasks need, as after an import, so that no search waits.
+
+        If it is interrupted, the next call goes on from where it was.
+        """
+        tasks = self._store.tasks()
+        # Photos also serve `find --whole-frame`, which adds little to their cost for scenes.
+        if any(example.whole_frame for example in self._store.examples()):
+            tasks = (*(replace(task, whole_frame=True) for task in tasks[:1]), *tasks)
+        for task in tasks:
+            seen = self._fitter.seen(task)
+            self._fitter.answers_for(self._fitter.untaught(task, HEADS["default"], seen))
+        self._fitter.lexicon()
+
     def contents(self) -> Contents:
         """Return how many answers the memory holds, and of which classes and tasks."""
         return self._store.contents()
@@ -287,6 +293,14 @@ class Robot:
 
     def _release_segmenter(self) -> None:
         vars(self).pop("_segmenter", None)
+
+    def _open(self, source: SourceLike, whole_frame: bool, **options: Any) -> Source:
+        # Whole pictures are decoded small and on every core. Beside a detector, that saves little.
+        if whole_frame:
+            side = self._models.embedders["clip"].pixels.size
+            options |= {"least_side": side, "threads": self._models.threads}
+        self._sources.add(opened := open_source(source, self._progress, **options))
+        return opened
 
     def _pipeline(self, source: Source, whole_frame: bool, rotate: int) -> Pipeline:
         """Return a pipeline for `source`. All readers of one camera get the same one."""
@@ -348,7 +362,9 @@ class Robot:
                 "Run `robot-tral run --task ...` first, or name what to find."
             )
         search = replace(search, task=replace(search.task, objects=objects))
-        current = DayAndNight(self._fitter, self._grey_fitter, search, self._refits)
-        for remark in remarks(search, current.by_day.ready().classifier):
+        last_fit = self._last_fit(search.task, search.names, search.head)
+        by_day = CurrentSearch(self._fitter, search, self._refits, *last_fit)
+        last_fit[:] = [fitted := by_day.ready()]
+        for remark in remarks(search, fitted.classifier):
             self._progress.note(remark)
-        return current
+        return DayAndNight(by_day, self._grey_fitter, search, self._refits)

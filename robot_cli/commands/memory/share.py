@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from robot_cli import options
-from robot_cli.output import count, emit, say
+from robot_cli.output import count, emit, say, tell
 
 
 def export(
@@ -55,21 +55,53 @@ def import_(
             metavar="NAME", help="Of a data set: train, val, test or all. Default: train."
         ),
     ] = None,
+    whole_frame: Annotated[
+        bool,
+        typer.Option(
+            "--whole-frame",
+            help="Learn class folders for whole pictures and not scenes, which is far quicker.",
+        ),
+    ] = False,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    models: options.Models = None,
     memory: options.Memory = None,
-    models: options.IgnoredModels = None,
     json: options.Json = False,
 ) -> None:
     """Merge another robot's lesson file, or learn from a labelled data set."""
     from robot_cli.progress import ShownProgress
     from robot_tral import Memory
+    from robot_tral.engines.manifest import MANIFEST_NAME
+    from robot_tral.folders import models_folder
 
     with closing(ShownProgress()) as progress, Memory(memory, progress) as opened:
-        imported = opened.merge(path, task=task, split=split)
+        imported = opened.merge(path, task=task, split=split, whole_frame=whole_frame)
         held = opened.contents().answers
     if json:
         emit(event="imported", **asdict(imported), answers=held)
-        return
-    for conflict in imported.conflicts:
-        say(f"Conflict: {conflict}")
-    added = count(imported.added, "answer")
-    say(f"Added {added} and updated {imported.updated}. The memory holds {held}.")
+    else:
+        for conflict in imported.conflicts:
+            say(f"Conflict: {conflict}")
+        added = count(imported.added, "answer")
+        say(f"Added {added} and updated {imported.updated}. The memory holds {held}.")
+    if (models_folder(models) / MANIFEST_NAME).exists():  # A memory can be edited without one.
+        _embed(models, memory, device, threads)
+
+
+def _embed(
+    models: Path | None, memory: Path | None, device: str | None, threads: int | None
+) -> None:
+    from robot_cli.progress import ShownProgress
+    from robot_tral import BundleError, EngineError, Robot
+
+    try:
+        with (
+            closing(ShownProgress()) as progress,
+            Robot(models, memory, progress, device=device, threads=threads) as robot,
+        ):
+            robot.prepare()
+    except (BundleError, EngineError) as error:
+        tell(f"The answers are saved, but the first `find` will have to embed them. {error}")
+    except KeyboardInterrupt:
+        tell("The answers are saved. Run the import again to embed the rest.")
+        raise

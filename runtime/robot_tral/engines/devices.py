@@ -27,10 +27,11 @@ class Device(ABC):
 
     name: str
     graphs = "gpu"  # Which of the bundle's two sets of graphs it runs.
+    crops_at_once = 64  # In one run of an embedder: all that teaching takes from a frame.
     description: str
 
     def __init__(self, threads: int, progress: Progress) -> None:
-        self._threads = threads
+        self.threads = threads
         self._progress = progress
         self.description = self._probe()
 
@@ -64,9 +65,10 @@ class Device(ABC):
 class Cpu(Device):
     name = "cpu"
     graphs = "cpu"
+    crops_at_once = 8  # More would gain little here.
 
     def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine:
-        return CpuEngine(bundle.path(model, f"cpu_{tower}"), self._threads)
+        return CpuEngine(bundle.path(model, f"cpu_{tower}"), self.threads)
 
     def _probe(self) -> str:
         return f"ONNX Runtime {import_onnxruntime().__version__} on the CPU"

@@ -1,6 +1,7 @@
 """Load a bundle's graphs on the chosen device."""
 
 import os
+from copy import copy
 
 from threadpoolctl import threadpool_limits
 
@@ -48,6 +49,15 @@ class Engines:
     def load(self, model: str, tower: Tower) -> Engine:
         """Return an engine for one graph. TensorRT first builds it if it is missing."""
         return self.device.load(self.bundle, model, tower)
+
+    def on_one_thread(self) -> "Engines | None":
+        """Return engines whose every run keeps to one core, or None if that changes nothing."""
+        if self.threads == 1 or not isinstance(self.device, Cpu):
+            return None
+        single = copy(self)
+        single.device = copy(self.device)
+        single.threads = single.device.threads = 1
+        return single
 
     def identity(self, tower: Tower, *models: str) -> str:
         """Return a cache key that changes whenever these graphs' outputs could."""

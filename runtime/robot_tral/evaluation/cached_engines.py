@@ -1,6 +1,7 @@
 """Engines that remember their outputs, so that a second evaluation runs no image model."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -29,6 +30,7 @@ class _CachedEngine:
 
     def __init__(self, load: Callable[[], Engine], store: Cache, space: str) -> None:
         self._engine = cache(load)
+        self._loading = threading.Lock()
         self._store = store
         self._space = space
 
@@ -37,7 +39,9 @@ class _CachedEngine:
         keys = [hashlib.sha256(picture).hexdigest() for picture in pixels]
         stored = {key: self._store.get(self._space, key) for key in keys}
         if missing := [row for row, key in enumerate(keys) if stored[key] is None]:
-            outputs = zip(*self._engine().run(pixels=pixels[missing]), strict=True)
+            with self._loading:
+                engine = self._engine()
+            outputs = zip(*engine.run(pixels=pixels[missing]), strict=True)
             new = {keys[row]: _pack(own) for row, own in zip(missing, outputs, strict=True)}
             self._store.put(self._space, new)
             stored |= new

@@ -1,6 +1,7 @@
 """Score a classifier on the test pictures."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,12 @@ def score(classifier: Classifier, recorder: Recorder) -> Scores:
         scenes = recorder.test(classifier.attention, elsewhere=True)
         alarms["false_alarms"] = reports(classifier, scenes).is_accepted.sum().item() / len(scenes)
     if recorder.dataset.has_boxes:
-        return _score_scenes(test, teacher, reports(classifier, test)) | alarms
+        # Precision and recall are those of plain `find`, which embeds fewer boxes than `--all`.
+        plain = recorder.test(replace(classifier.attention, only_reports=True))
+        listed, reported = (
+            _score_scenes(s, teacher, reports(classifier, s)) for s in (test, plain)
+        )
+        return reported | {key: listed[key] for key in ("ap50", "calibration_error")} | alarms
     features, truth = labelled_features(test, teacher, recorder)
     probabilities = classifier.predict_for_report(classifier.project(features))
     classes = len(classifier.task.objects)

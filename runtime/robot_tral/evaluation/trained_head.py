@@ -10,7 +10,7 @@ from PIL import Image
 from robot_tral.arrays import Array
 from robot_tral.evaluation.recording import Recorded
 from robot_tral.imaging import read_picture
-from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.classifier import Classifier, Earlier
 from robot_tral.learning.points import CHUNK, Points
 
 Predictor: TypeAlias = Callable[[Sequence[Image.Image]], Array]
@@ -41,7 +41,7 @@ class Network:
             def predict(self, points: Points) -> Array:
                 return network._predict(points, len(self.task.objects))
 
-            def _fit(self) -> None:
+            def _fit(self, earlier: Earlier | None) -> None:
                 """See `Network.train`."""
 
         self.head: type[Classifier] = Head

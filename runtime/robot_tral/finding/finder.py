@@ -1,26 +1,25 @@
 """Classify a frame's detections, and report those that are wanted."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, compress, islice
+from itertools import chain
 
 import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array, softmax
-from robot_tral.boxes import Box
 from robot_tral.finding.decision import decide
 from robot_tral.finding.outlining import in_space
 from robot_tral.finding.results import Found, Result, Searched
 from robot_tral.finding.search import FittedSearch
-from robot_tral.perception.crops import CROP
+from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection, concatenate
+from robot_tral.perception.looking import look_ahead, separate_pictures
 from robot_tral.perception.models import Models
 from robot_tral.perception.pipeline import Perception
-from robot_tral.perception.tracker import new_track_id
 from robot_tral.records import FEATURE_KINDS
 from robot_tral.sources.frame import Frame, Source
 
@@ -79,44 +78,42 @@ class Finder:
     ) -> Generator[Result, None, None]:
         """Yield a result for each frame, and close the source at the end."""
         with closing(source):
-            frames: Iterator[Frame] = source.frames
             if source.is_live:
                 models.load(detector)  # Or the first frame would grow old waiting for them.
             elif not detector.finds_boxes:
-                first = list(islice(frames, 1))
-                frames = chain(first, frames)
-                if all(frame.time is None for frame in first):
-                    yield from self._in_batches(frames, models, detector)
+                are_separate, frames = separate_pictures(source)
+                if are_separate:
+                    yield from self._in_batches(frames, models)
+                source = replace(source, frames=(frame for frame in frames))
             try:
-                yield from (self.find(frame, perception, self) for frame in frames)
+                with closing(perception.ahead(source, self._attention)) as begun:
+                    yield from (self.find(frame, perception, self) for frame in begun)
             finally:
                 perception.leave(self)
 
     def find(self, frame: Frame, perception: Perception, reader: object = None) -> Result:
         fitted = self._current(frame.picture)
-        detections = perception.process(frame, fitted.classifier.attention, reader)
+        attention = fitted.attention if frame.time is None else fitted.classifier.attention
+        detections = perception.process(frame, attention, reader)
         self._predict(fitted, detections, frame.time)
         for detection in detections:
             self._beliefs[detection.track].expire(frame.time)
         return self._result(fitted, frame, detections, perception.has_new_view(reader))
 
-    def _in_batches(
-        self, frames: Iterator[Frame], models: Models, detector: Detector
-    ) -> Iterator[Result]:
+    def _attention(self, picture: Image.Image) -> Attention:
+        return self._current(picture).attention
+
+    def _in_batches(self, frames: Iterable[Frame], models: Models) -> Iterator[Result]:
         """Yield results for separate whole pictures, which go through the embedders together."""
-        while batch := list(islice(frames, CROP.batch)):
-            fitted = self._current(batch[0].picture)
-            prompts = fitted.classifier.attention.prompts
-            found = [(frame.picture, detector.detect(frame.picture, prompts)) for frame in batch]
-            features = iter(models.extract(detector, found)[:, None])
-            detections = [
-                [Detection(new_track_id(), Box(0, 0, *frame.size), next(features), True)]
-                if len(proposals.boxes)
-                else []
-                for frame, (_, proposals) in zip(batch, found, strict=True)
-            ]
-            self._predict(fitted, list(chain(*detections)), None)
-            yield from map(partial(self._result, fitted), batch, detections)
+        begin = partial(look_ahead, models, whole_frame=True, is_tracked=False)
+        with closing(begin(frames, self._attention)) as looked_at:
+            for batch in looked_at:
+                own = [each.frame for each in batch]
+                while batch[0].attention != (fitted := self._current(own[0].picture)).attention:
+                    (batch,) = begin(own, self._attention)  # Something was taught meanwhile.
+                detections = [each.whole_detections() for each in batch]
+                self._predict(fitted, list(chain(*detections)), None)
+                yield from map(partial(self._result, fitted), own, detections)
 
     def _predict(
         self, fitted: FittedSearch, detections: Sequence[Detection], time: float | None
@@ -176,8 +173,8 @@ class Finder:
         objects.sort(key=lambda found: -found.confidence)
         search = Searched(
             task=fitted.classifier.task.text,
-            looked_for=[name for name in names if fitted.is_wanted(name, {})],
-            particular=list(compress(names, fitted.classifier.labeller.needs_example)),
+            looked_for=fitted.looked_for,
+            particular=fitted.particular,
             boxes=listed,
             is_new_view=is_new_view,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -11,11 +12,14 @@ from robot_tral.finding.sentences import is_sentence, names_asked_for
 from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.lexicon import Lexicon
+from robot_tral.perception.attention import Attention
 from robot_tral.records import Kind, Task
 from robot_tral.tasks.editing import likely_meant, own_name
 from robot_tral.tasks.names import checked_names, find_name
 from robot_tral.tasks.scope import colour_in, is_proper, kind_of
 from robot_tral.tasks.vocabulary import vocabulary
+
+_USUAL_LEAST = 0.5  # The lowest confidence that a report has by default.
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,22 @@ class FittedSearch:
         """(objects,): whether each of the classifier's objects may be reported."""
         asked = [name for _, name in self.wanted] or self.classifier.task.objects
         return np.isin(self.classifier.task.objects, asked)
+
+    @cached_property
+    def attention(self) -> Attention:
+        """For a picture that stands alone. In a stream, a weak view still adds to a track's."""
+        least = self.search.min_confidence
+        is_lenient = self.search.include_rejected or (least is not None and least < _USUAL_LEAST)
+        return replace(self.classifier.attention, only_reports=not is_lenient)
+
+    @cached_property
+    def looked_for(self) -> list[str]:
+        return [name for name in self.classifier.task.objects if self.is_wanted(name, {})]
+
+    @cached_property
+    def particular(self) -> list[str]:
+        """The names that surely mean one object."""
+        return list(compress(self.classifier.task.objects, self.classifier.labeller.needs_example))
 
     def is_wanted(self, name: str, words: dict[Kind, str | None]) -> bool:
         return not self.wanted or any(

@@ -57,7 +57,7 @@ class Centring:
     def _centre(self, features: Array) -> tuple[Array, Array]:
         parts = [
             np.sqrt(getattr(CENTRING, name, CENTRING.other_embedder), dtype=np.float32)
-            * unit(features[name] - mean)
+            * unit((features[name] - mean) * features[name].any(axis=1, keepdims=True))
             for name, mean in self._means.items()
         ]
         clip = unit(features["clip"] - CENTRING.text_centring * self._means["clip"])

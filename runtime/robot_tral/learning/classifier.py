@@ -1,9 +1,10 @@
 """What every classifier shares: the task, the answers, and the kernel between them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
+from itertools import takewhile
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,16 @@ from robot_tral.tasks.names import task_key
 MAX_BASIS = 1000  # Examples that the kernel is built on. The fit is cubic in this.
 
 
+class Earlier(NamedTuple):
+    """A classifier for the same task, whose work a new one may reuse."""
+
+    classifier: "Classifier"
+    shared: int
+    """Their answers are the same up to this row."""
+
+
 class Classifier(ABC):
-    """Immutable, and fitted to all answers at once, so undo is exact and order does not matter.
+    """Immutable, and a function of its answers, so undo is exact.
 
     Each subclass is a head that `--head` can name.
     """
@@ -37,6 +46,7 @@ class Classifier(ABC):
         project: Projection,
         examples: Sequence[Example],
         known: Points,
+        earlier: Earlier | None = None,
     ) -> None:
         self.labeller = labeller
         self.task = labeller.task
@@ -45,13 +55,17 @@ class Classifier(ABC):
         self.examples = examples
         self.known = known
         """The examples, as points."""
-        allowed = np.array([labeller.allowed(example) for example in examples], bool)
-        self.allowed = allowed.reshape(len(examples), len(self.task.objects) + 1)
+        shared = earlier.classifier.allowed[: earlier.shared] if earlier else ()
+        new = [labeller.allowed(example) for example in examples[len(shared) :]]
+        width = len(self.task.objects) + 1
+        self.allowed: Array = np.vstack(
+            [np.array(p, bool).reshape(-1, width) for p in (shared, new)]
+        )
         """(examples, objects + 1): the classes that each answer leaves possible."""
         self.is_example = self.allowed & ~self.allowed[:, -1:]
-        self.is_member = self.is_example[:, :-1] @ labeller.within
+        self.is_member = labeller.with_kinds(self.is_example[:, :-1])
         """(examples, objects): also true of "mug" for an example of "Sam's mug"."""
-        self.is_refused = ~(self.allowed[:, :-1] @ labeller.within)
+        self.is_refused = ~labeller.with_kinds(self.allowed[:, :-1])
         """(examples, objects): whether the answer rules the class out."""
         self.is_taught = self.is_member.any(axis=0)
         self.lacks_example = labeller.needs_example & ~self.is_taught
@@ -63,7 +77,7 @@ class Classifier(ABC):
         self._by_id = np.argsort(np.array([example.id for example in examples], str))
         self.basis = np.sort(self._by_id[:MAX_BASIS])
         """The rows of the answers that kernels are computed with."""
-        self._fit()
+        self._fit(earlier)
 
     @classmethod
     def for_boxes(cls) -> type["Classifier"]:
@@ -82,11 +96,15 @@ class Classifier(ABC):
 
     def refit(self, examples: Sequence[Example], features: Array) -> "Classifier":
         """Return a new classifier for the same task, fitted to `examples` and their features."""
-        kept = len(self.examples)
-        if [e.id for e in examples[:kept]] == [e.id for e in self.examples]:
-            known = Points.concatenate(features, [self.known, self.project(features[kept:])])
-        else:
-            known = self.project(features)
+        pairs = list(zip(examples, self.examples, strict=False))
+        kept = _leading(new.id == old.id for new, old in pairs)
+        shared = _leading(new is old or new == old for new, old in pairs)
+        parts = [self.known.take(slice(kept)), self.project(features[kept:])]
+        known = Points.concatenate(features, parts)
+        return type(self)(self.labeller, self.project, examples, known, Earlier(self, shared))
+
+    def fitted_to(self, examples: Sequence[Example], known: Points) -> "Classifier":
+        """Return `refit` for examples that have been projected already."""
         return type(self)(self.labeller, self.project, examples, known)
 
     @abstractmethod
@@ -149,8 +167,12 @@ class Classifier(ABC):
         return self.predict(points)
 
     @abstractmethod
-    def _fit(self) -> None:
+    def _fit(self, earlier: Earlier | None) -> None:
         """Fit to `known` and `allowed`. It is called once, while the classifier is made."""
+
+
+def _leading(are_true: Iterable[bool]) -> int:
+    return sum(takewhile(bool, are_true))
 
 
 def best_guess(probabilities: Array) -> tuple[Array, Array, Array]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +15,7 @@ from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.lexicon import Lexicon
 from robot_tral.memory.cache import Cache, seen_key
 from robot_tral.memory.store import ForgottenError, Store
+from robot_tral.parallel import batches
 from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.crops import CROP
 from robot_tral.perception.detector import Prompts
@@ -55,7 +56,7 @@ class Fitter:
         # What was seen cannot be embedded again, and only its statistics matter.
         self._seen_space = f"{tone}seen {models.identity.weights}"
         self._rows: dict[tuple[str, str], bytes] = {}
-        self._embedding = threading.Lock()
+        self._long_job = threading.Lock()  # A second one would only repeat the first.
 
     def fit(self, task: Task, head: type[Classifier], seen: Array) -> Classifier:
         return self.refit(self.untaught(task, head, seen))
@@ -72,12 +73,16 @@ class Fitter:
 
         With `quickly`, it embeds one batch of pictures at most, and leaves the rest out for now.
         """
-        examples = list(filter(classifier.labeller.applies, self.store.examples()))
-        if examples == classifier.examples:
+        if list(filter(classifier.labeller.applies, self.store.examples())) == classifier.examples:
             return classifier
-        return classifier.refit(
-            *self._with_features(examples, classifier.task.whole_frame, quickly)
-        )
+        return classifier.refit(*self.answers_for(classifier, quickly=quickly))
+
+    def answers_for(
+        self, classifier: Classifier, *, quickly: bool = False
+    ) -> tuple[list[Example], Array]:
+        """Return the stored answers that count for `classifier`, and a row of features for each."""
+        examples = list(filter(classifier.labeller.applies, self.store.examples()))
+        return self._with_features(examples, classifier.task.whole_frame, quickly)
 
     def lexicon(self) -> Lexicon:
         words = [example for example in self.store.examples() if example.kind != "object"]
@@ -148,28 +153,31 @@ class Fitter:
                 self._rows[key(example)] = stored
             return key(example) not in self._rows
 
+        def embed(models: Models, batch: list[Example]) -> dict[tuple[str, str], bytes]:
+            left = list(filter(lacks_features, batch))  # Another thread may have done some.
+            return {key(example): row for example, row in self._embed(models, left, whole_frame)}
+
         missing = sorted(filter(lacks_features, examples), key=lambda each: each.picture)
         missing = missing[: CROP.batch] if quickly else missing
-        for start in range(0, len(missing), CROP.batch):
-            batch = missing[start : start + CROP.batch]
-            # Batch by batch, so that an interrupted rebuild keeps its progress and blocks nobody.
-            with self._embedding:
-                embedded = self._embed(list(filter(lacks_features, batch)), whole_frame)
-                rows = {key(example): row for example, row in embedded}
+        # Batch by batch, so that an interrupted rebuild keeps its progress.
+        embedded = self.models.on_each_core(embed, batches(missing, CROP.batch))
+        with self._long_job if len(missing) > CROP.batch else nullcontext(), closing(embedded):
+            for done, rows in enumerate(embedded, 1):
                 for space in {space for space, _ in rows}:
                     self.cache.put(space, {k[1]: row for k, row in rows.items() if k[0] == space})
                 self._rows |= rows
-            self.progress.step("Embedding saved answers", start + len(batch), len(missing))
+                count = min(done * CROP.batch, len(missing))
+                self.progress.step("Embedding saved answers", count, len(missing))
         ready = [example for example in examples if key(example) in self._rows]
         content = b"".join(self._rows[key(example)] for example in ready)
         return ready, np.frombuffer(content, self.models.feature_type)
 
     def _embed(
-        self, examples: Sequence[Example], whole_frame: bool
+        self, models: Models, examples: Sequence[Example], whole_frame: bool
     ) -> Iterator[tuple[Example, bytes]]:
         """Yield each example with its features, but for any that was forgotten meanwhile."""
         for is_whole, alike in groupby(examples, lambda example: example.whole_frame):
-            detector = self.models.detector_for(is_whole and whole_frame)
+            detector = models.detector_for(is_whole and whole_frame)
             found = []
             kept = []
             for _, group in groupby(alike, lambda example: example.picture):
@@ -184,5 +192,5 @@ class Fitter:
                         boxes = np.array([everything if is_whole else e.box for e in own], float)
                         found.append((picture, detector.describe(picture, boxes)))
                     kept += own
-            features = self.models.extract(detector, found) if found else ()
+            features = models.extract(detector, found) if found else ()
             yield from zip(kept, (row.tobytes() for row in features), strict=True)

@@ -35,6 +35,13 @@ class Labeller:
             example.task == self._task or example.name or example.verdict is Verdict.BAD_BOX
         )
 
+    def with_kinds(self, is_object: Array) -> Array:
+        """Return `is_object @ within` for (n, objects) booleans. NumPy is slow at that."""
+        widened = is_object.copy()
+        for narrower, wider in np.argwhere(self.within & ~np.eye(len(self.within), dtype=bool)):
+            widened[:, wider] |= is_object[:, narrower]
+        return widened
+
     def _column(self, name: str) -> int | None:
         own = find_name(name, self.task.objects)
         return None if own is None else self.task.objects.index(own)

@@ -27,6 +27,9 @@ class Vectors:
         levels = np.concatenate([part.levels for part in parts])
         return cls(levels, np.concatenate([part.scales for part in parts]))
 
+    def take(self, chosen: Array | slice) -> "Vectors":
+        return Vectors(self.levels[chosen], self.scales[chosen])
+
     def rows(self, chosen: Array | slice | list[int] = slice(None)) -> Array:
         return np.asarray(self.levels[chosen] * self.scales[chosen])
 
@@ -67,6 +70,16 @@ class Points:
             Vectors.concatenate([part.clip for part in parts]),
             np.concatenate([part.other for part in parts]),
             np.concatenate([part.by_name for part in parts]),
+        )
+
+    def take(self, chosen: Array | slice) -> "Points":
+        return Points(
+            self.features[chosen],
+            self.joint.take(chosen),
+            self.has[chosen],
+            self.clip.take(chosen),
+            self.other[chosen],
+            self.by_name[chosen],
         )
 
     def kernel_rows(self, ids: Sequence[str], compute: Callable[[list[int]], Array]) -> list[Array]:

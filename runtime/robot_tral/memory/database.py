@@ -2,10 +2,10 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from robot_tral.errors import StorageError
 from robot_tral.files import replacing
@@ -19,6 +19,7 @@ _PRAGMAS = (
     "temp_store = MEMORY",  # Reading must work on a full disk.
     "cache_spill = OFF",  # Readers are locked out only during the commit itself.
 )
+_T = TypeVar("_T")
 
 
 class DamagedError(StorageError):
@@ -37,6 +38,7 @@ class Database:
         self.path = path
         self._fix = fix
         self._lock = threading.RLock()
+        self._decoded: dict[str, tuple[object, object]] = {}
         with self._translating_errors():
             if not path.exists():
                 self._create(schema)
@@ -48,6 +50,17 @@ class Database:
 
     def pragma(self, name: str) -> Any:
         return self.rows(f"PRAGMA {name}")[0][0]
+
+    def rows_once(self, query: str, decode: Callable[[list[Any]], _T]) -> _T:
+        """Return what `decode` makes of the query's rows, reading them only after a change."""
+        with self._lock, self._translating_errors():
+            version = self.pragma("data_version"), self._connection.total_changes
+            read_at, decoded = self._decoded.get(query, (None, None))
+            if read_at != version:
+                decoded = decode(self.rows(query))
+                if not self._connection.in_transaction:  # That may yet be rolled back.
+                    self._decoded[query] = version, decoded
+            return cast(_T, decoded)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

@@ -28,7 +28,13 @@ from robot_tral.tasks.names import (
 
 
 def import_dataset(
-    store: Store, path: Path, task: str | None, split: str | None, progress: Progress
+    store: Store,
+    path: Path,
+    task: str | None,
+    split: str | None,
+    progress: Progress,
+    *,
+    whole_frame: bool = False,
 ) -> Imported:
     """Import one split of a data set as `task`, and return what changed.
 
@@ -47,6 +53,10 @@ def import_dataset(
         raise DatasetError(f"{path} has over {MAX_EXAMPLES:,} photos or boxes. Give a part of it.")
     names = {name: _class_name(name) for name in dict.fromkeys(label.name for label in labels)}
     run = _run(store, task or layout.folder.resolve().name, checked_names(names.values()))
+    if whole_frame:
+        if labels[0].box:
+            raise DatasetError(f"{path} has boxes, so it is of scenes. Leave out --whole-frame.")
+        run = replace(run, task=replace(run.task, whole_frame=True))
     spellings = {spelling_key(name): name for name in run.task.objects}
     names = {given: spellings[spelling_key(name)] for given, name in names.items()}
 

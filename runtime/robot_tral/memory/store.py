@@ -96,10 +96,12 @@ class Store:
 
     def examples(self, *, own_only: bool = False) -> list[Example]:
         """Return every answer, oldest first. `own_only` leaves out those of imported runs."""
-        return self._examples("NOT (? AND imported)", own_only)
+        query = _examples_query("NOT imported" if own_only else "1")
+        return list(self._file.rows_once(query, self._examples))
 
     def example(self, identifier: str) -> Example | None:
-        return next(iter(self._examples("answers.id = ?", identifier)), None)
+        rows = self._file.rows(_examples_query("answers.id = ?"), identifier)
+        return next(iter(self._examples(rows)), None)
 
     def answer_count(self) -> int:
         return int(self._file.rows("SELECT count(*) FROM answers")[0][0])
@@ -180,13 +182,7 @@ class Store:
             return attempt(journal=True)
         return attempt(journal=False)
 
-    def _examples(self, condition: str, value: object) -> list[Example]:
-        columns = ", ".join("text" if name == "task" else f"answers.{name}" for name in _FIELDS)
-        rows = self._file.rows(
-            f"SELECT {columns} FROM answers JOIN runs ON runs.id = run JOIN tasks ON key = task "
-            f"WHERE {condition} ORDER BY answers.number",
-            value,
-        )
+    def _examples(self, rows: list[Any]) -> list[Example]:
         with self._decoding():
             return [_example(row) for row in rows]
 
@@ -338,6 +334,14 @@ class Change:
 
 def digest(jpeg: bytes) -> str:
     return hashlib.sha256(jpeg).hexdigest()
+
+
+def _examples_query(condition: str) -> str:
+    columns = ", ".join("text" if name == "task" else f"answers.{name}" for name in _FIELDS)
+    return (
+        f"SELECT {columns} FROM answers JOIN runs ON runs.id = run JOIN tasks ON key = task "
+        f"WHERE {condition} ORDER BY answers.number"
+    )
 
 
 def _json(value: object) -> str:

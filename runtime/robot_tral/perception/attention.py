@@ -8,7 +8,7 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.perception.detector import Prompts
-from robot_tral.perception.nms import clear_objects
+from robot_tral.perception.nms import clear_objects, nested_pairs, suppress_nested
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class AttentionSettings:
 
     kept: float = 0.01  # The probability by cheap features that a box needs to be kept.
     embedded: float = 0.05  # The same, to be embedded.
+    reportable: float = 0.1  # The same after soft NMS, to have any real chance of a report.
     explored: int = 64  # The best boxes that are embedded in any case while teaching.
     explored_live: int = 24  # The same for a camera, which has to keep up.
     explored_objectness: float = -3.6  # That those need.
@@ -24,7 +25,7 @@ class AttentionSettings:
 
 ATTENTION = AttentionSettings()
 Judge: TypeAlias = Callable[[Array], Array]
-"""Returns, for n rows of cheap features, the (n,) probability that each is wanted."""
+"""Returns (n, objects + 1) probabilities for n rows of incomplete features."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,39 @@ class Attention:
     judges: tuple[Judge, ...] = ()
     explored: int = 0
     """How many of the best boxes are embedded, whatever the judges say."""
+    only_reports: bool = False
+    """Whether the work may be left undone for whatever will not be reported."""
 
     def __or__(self, other: "Attention") -> "Attention":
-        explored = max(self.explored, other.explored)
-        return Attention(self.prompts | other.prompts, self.judges + other.judges, explored)
+        limits = max(self.explored, other.explored), self.only_reports and other.only_reports
+        return Attention(self.prompts | other.prompts, self.judges + other.judges, *limits)
 
     def select(self, boxes: Array, features: Array) -> tuple[Array, Array]:
         """Return the rows to keep, and for each whether to embed it. Boxes come best first."""
         if not features["has_box"].any():
             return np.arange(len(boxes)), np.ones(len(boxes), bool)
-        wanted = np.max([np.zeros(len(boxes)), *(judge(features) for judge in self.judges)], axis=0)
+        judged = [judge(features) for judge in self.judges]
+        wanted = _likeliest(judged, len(boxes))
         is_object = features["objectness"] > ATTENTION.explored_objectness
         is_explored = is_object & (np.cumsum(is_object) <= self.explored)
         is_kept = (wanted > ATTENTION.kept) | clear_objects(boxes, features["objectness"])
         rows = np.flatnonzero(is_kept | is_explored)
         if self.explored:  # Any box that is kept may be asked about.
             return rows, np.ones(len(rows), bool)
-        return rows, wanted[rows] > ATTENTION.embedded
+        if not self.only_reports:
+            return rows, wanted[rows] > ATTENTION.embedded
+        nested = np.argwhere(nested_pairs(boxes[rows]))
+        settled = [suppress_nested(nested, each[rows]) for each in judged]
+        return rows, _likeliest(settled, len(rows)) > ATTENTION.reportable
+
+    def needs_more(self, features: Array) -> Array:
+        """Return (n,) booleans: the whole pictures that CLIP alone does not rule out."""
+        if not (self.only_reports and self.judges):
+            return np.ones(len(features), bool)
+        judged = [judge(features) for judge in self.judges]
+        return np.asarray(_likeliest(judged, len(features)) > ATTENTION.reportable)
+
+
+def _likeliest(judged: list[Array], count: int) -> Array:
+    """Return the (count,) highest probability that any judge gives any of its objects."""
+    return np.asarray(np.hstack([np.zeros((count, 1)), *(each[:, :-1] for each in judged)]).max(1))

@@ -1,6 +1,7 @@
 """Decide whether pixels have changed. Every reuse of a model's output rests on this one test."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -25,11 +26,13 @@ class ChangeSettings:
     exposure_drift: float = 0.04  # The flicker in overall brightness that is ignored.
     patch_side: int = 32  # An object is compared at half its size, and at most this many pixels.
     alignment_steps: int = 3  # Lucas-Kanade steps that undo the jitter of a box.
+    aligned_pixels: float = 0.05  # A smaller step than this is not worth taking.
     same_crop_iou: float = 0.85  # Below it, a box frames the object differently.
 
 
 CHANGE = ChangeSettings()
 _WEIGHTING = (CHANGE.chroma_weight * np.eye(3) + (1 - CHANGE.chroma_weight) / 3).astype("f4")
+_XY = [0, 1, 0, 1]  # Spreads a shift over a box's corners.
 
 
 def has_changed(before: Array, after: Array) -> bool:
@@ -41,14 +44,17 @@ def has_changed(before: Array, after: Array) -> bool:
     gain = np.clip(after.sum() / max(before.sum(), 1), 1 - drift, 1 + drift)
     residual = (after - np.float32(gain) * before) @ _WEIGHTING
     contrast = before[::2, ::2].reshape(-1, 3).T.copy().std(axis=1).mean()
-    noise = _noise(residual, contrast)
     slack = np.dot(CHANGE.slack, (1, contrast))
     side = CHANGE.block
     rows = residual.reshape(-1, side, *residual.shape[1:]).sum(axis=1)
-    blocks = sum(rows[:, offset::side] for offset in range(side)) / side**2
-    if np.abs(blocks).max() > min(CHANGE.block_sigmas * noise + slack, CHANGE.max_block_levels):
+    block = np.abs(sum(rows[:, offset::side] for offset in range(side))).max() / side**2
+    if block > CHANGE.max_block_levels:
         return True
-    return bool(np.abs(residual).max() > CHANGE.pixel_sigmas * noise + 2 * slack)
+    least_noise = max(  # That would explain the change.
+        (block - slack) / CHANGE.block_sigmas,
+        (np.abs(residual).max() - 2 * slack) / CHANGE.pixel_sigmas,
+    )
+    return bool(least_noise > 0 and least_noise > _noise(residual, contrast))
 
 
 def _noise(residual: Array, contrast: float) -> float:
@@ -77,17 +83,27 @@ class Patch:
 
     def is_found_at(self, picture: Image.Image, box: Array) -> bool:
         """Return whether `box` in a later frame shows the same pixels, once they are aligned."""
-        aligned = self._box + np.tile((box - self._box).reshape(2, 2).mean(axis=0), 2)
-        down, across = np.gradient(self._pixels, axis=(0, 1))
-        inverse = np.linalg.pinv(np.column_stack([across.ravel(), down.ravel()]))
-        pixel_size = (self._box[2:] - self._box[:2]) / self._size
+        aligned = self._box + ((box - self._box)[:2] + (box - self._box)[2:])[_XY] / 2
+        pixels = self._sample(picture, aligned)
         for _ in range(CHANGE.alignment_steps):
-            residual = self._sample(picture, aligned) - self._pixels
-            aligned = aligned - np.tile(inverse @ residual.ravel() * pixel_size, 2)
+            offset = self._offset_of @ (pixels - self._pixels).ravel()
+            if abs(offset).max() < CHANGE.aligned_pixels:
+                break
+            aligned = aligned - offset[_XY]
+            pixels = self._sample(picture, aligned)
         is_framed_alike = iou(aligned[None], box[None]).item() > CHANGE.same_crop_iou
-        return is_framed_alike and not has_changed(self._pixels, self._sample(picture, aligned))
+        return is_framed_alike and not has_changed(self._pixels, pixels)
+
+    @cached_property
+    def _offset_of(self) -> Array:
+        """The (2, levels) matrix that turns a residual into the shift behind it, in pixels."""
+        down, across = np.gradient(self._pixels, axis=(0, 1))
+        slopes = np.array([across.ravel(), down.ravel()])
+        pixel_size = (self._box[2:] - self._box[:2]) / self._size
+        inverse = np.linalg.inv(slopes @ slopes.T + np.eye(2))  # The ridge is for a flat patch.
+        return np.asarray((pixel_size[:, None] * inverse).astype(np.float32) @ slopes)
 
     def _sample(self, picture: Image.Image, box: Array) -> Array:
-        x1, y1, x2, y2 = box.clip(0, np.tile(picture.size, 2))
+        x1, y1, x2, y2 = np.minimum(np.maximum(box, 0), picture.size * 2).tolist()
         patch = picture.resize(self._size, Image.Resampling.BILINEAR, (x1, y1, x2, y2))
         return np.asarray(patch, np.float32)

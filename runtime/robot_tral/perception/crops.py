@@ -17,7 +17,7 @@ class CropSettings:
     margin: float = 1.1  # The crop's size over the box's, for a little context.
     max_aspect: float = 1.5  # The most that a crop is squashed.
     max_squares: int = 4  # Along a whole frame that is longer than that.
-    batch: int = 8  # Crops in one call. A larger batch gains little on a CPU.
+    batch: int = 8  # Whole pictures that are read and embedded together.
 
 
 CROP = CropSettings()

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from robot_tral.arrays import Array
 from robot_tral.engines.engine import Engine
 from robot_tral.engines.loader import Engines
 from robot_tral.engines.manifest import PixelSpec
+from robot_tral.parallel import map_together
 
 # Pillow first shrinks a large picture cheaply, to no less than this multiple of the size wanted.
 # Its documentation gives 2 as very close to exact resampling.
@@ -42,18 +43,26 @@ class ImageGraph:
         self._load = partial(engines.load, name, "image")
         self._engine: Engine | None = None
         self._lock = threading.Lock()
+        self._is_cancelled = False
 
     def load(self) -> None:
         with self._lock:
             self._engine = self._engine or self._load()
 
     def run(self, pixels: Array, **prompts: Array) -> list[Array]:
+        if self._is_cancelled:
+            raise CancelledError
         self.load()
         return (self._engine or self._load()).run(pixels=pixels, **prompts)
 
     def release(self) -> None:
         """Free the engine's memory. It is loaded again if it is needed."""
         self._engine = None
+
+    def cancel(self) -> None:
+        """Free it for good, so that work which nobody waits for ends at its next run."""
+        self._is_cancelled = True
+        self.release()
 
 
 class GraphEmbedder(ImageGraph):
@@ -67,9 +76,7 @@ class GraphEmbedder(ImageGraph):
 
 def to_pixels(pictures: Sequence[Image.Image], spec: PixelSpec, threads: int = 1) -> Array:
     """Return (n, side, side, 3) uint8 pixels, resized as the model's own preprocessing does."""
-    with ThreadPoolExecutor(threads) as pool:
-        each = pool.map if min(threads, len(pictures)) > 1 else map
-        return np.stack([np.asarray(fitted) for fitted in each(partial(_fit, spec=spec), pictures)])
+    return np.stack(map_together(lambda each: np.asarray(_fit(each, spec)), pictures, threads))
 
 
 def to_picture_boxes(boxes: Array, picture: Image.Image, spec: PixelSpec) -> Array:
@@ -92,6 +99,8 @@ def resized(
 
 
 def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
+    if picture.size == (spec.size, spec.size):
+        return picture
     if spec.fit == "pad":
         return _pad(picture, spec)
     side = spec.size

@@ -1,8 +1,10 @@
 """A frame that the detector has seen, and its objects followed into later frames."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from PIL import Image
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
@@ -20,7 +22,7 @@ class KeyFrame:
         thumbnail: Thumbnail,
         attention: Attention,
         detections: list[Detection],
-        patches: list[Patch],
+        picture: Image.Image,
     ) -> None:
         self.time = time
         self.thumbnail = thumbnail
@@ -32,8 +34,12 @@ class KeyFrame:
         """The time of the last frame whose objects were checked to be the same, pixel for pixel."""
         self._boxes = np.reshape([detection.box for detection in detections], (-1, 4))
         self._own_motion = np.zeros((len(detections), 2))
-        # The thumbnail is too coarse for a small object, or for the print on a label.
-        self._patches = patches
+        self._picture = picture
+
+    @cached_property
+    def _patches(self) -> list[Patch]:
+        """The thumbnail is too coarse for a small object, or for the print on a label."""
+        return [Patch(self._picture, box) for box in self._boxes.astype(float)]
 
     def confirm(self, frame: Frame) -> bool:
         """Return whether every object's own pixels are unchanged in `frame`, and note its time."""

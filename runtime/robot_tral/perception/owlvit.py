@@ -1,6 +1,7 @@
 """OWL-ViT as a detector. Its outputs and their units do not leave this module."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -39,6 +40,12 @@ class OwlVit:
         self._objects = self._vocabulary[texts.kinds == "object"]
         self._queries = lru_cache(maxsize=8)(self._embed_names)
         self.width = self._vocabulary.shape[1]
+
+    def on(self, engines: Engines) -> "OwlVit":
+        """Return the same detector, with a graph of its own on these engines."""
+        twin = copy(self)
+        twin.graph = ImageGraph(engines, "detector")
+        return twin
 
     def load(self) -> None:
         self.graph.load()
@@ -83,7 +90,7 @@ class OwlVit:
         return Proposals(boxes, embeddings, state, _best_log_odds(embeddings, state, self._objects))
 
     def _pixels(self, picture: Image.Image) -> Array:
-        """Return the graph's input: near the picture's own shape if it may be, as that is quicker."""
+        """Return the graph's input: near the picture's own shape if it may be, which is quicker."""
         spec, patch = self.graph.pixels, self._patch
         if patch is None:
             return to_pixels([picture], spec)

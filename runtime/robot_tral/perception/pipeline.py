@@ -2,10 +2,12 @@
 
 import math
 import threading
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
+from itertools import chain, product
 from typing import Protocol
 
 import numpy as np
@@ -16,10 +18,11 @@ from robot_tral.perception.change import Patch
 from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection
 from robot_tral.perception.key_frame import KeyFrame
+from robot_tral.perception.looking import Ahead, AttentionFor, glance, look_ahead, separate_pictures
 from robot_tral.perception.models import Models
 from robot_tral.perception.motion import Thumbnail
 from robot_tral.perception.tracker import Tracker
-from robot_tral.sources.frame import Frame
+from robot_tral.sources.frame import Frame, Source
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ class Perception(Protocol):
 
     def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]: ...
 
+    def ahead(self, source: Source, attention_for: AttentionFor) -> Generator[Frame, None, None]:
+        """Yield the source's frames for `process`, which may have begun on each by then."""
+
     def has_new_view(self, reader: object) -> bool:
         """Return whether the reader's last detections rest on pixels that its earlier did not."""
 
@@ -63,6 +69,7 @@ class Pipeline:
         self._attention: dict[object, Attention] = {}
         self._views: dict[object, tuple[object, bool]] = {}
         self._is_hurried = False
+        self._ahead: Ahead | None = None
         self._lock = threading.Lock()
 
     def process(self, frame: Frame, attention: Attention, reader: object = None) -> list[Detection]:
@@ -71,7 +78,8 @@ class Pipeline:
         Threads that share a camera each pass their own `reader`. The frame is searched for all
         readers' objects, so that one detection serves them all.
         """
-        thumbnail = Thumbnail(frame.picture)
+        ahead = self._ahead if self._ahead and self._ahead.frame is frame else None
+        thumbnail = (ahead and ahead.thumbnail) or Thumbnail(frame.picture)
         with self._lock:
             self._attention[reader] = attention
             attention = reduce(Attention.__or__, self._attention.values())
@@ -80,7 +88,22 @@ class Pipeline:
             is_new = frame.time is None or view != self._views.get(reader, [None])[0]
             self._views[reader] = view, is_new
             self._is_hurried &= not is_new
-            return detections
+        if frame.full_size:  # Only a whole picture is ever read at a reduced size.
+            return [replace(each, box=Box(0, 0, *frame.size)) for each in detections]
+        return detections
+
+    def ahead(self, source: Source, attention_for: AttentionFor) -> Generator[Frame, None, None]:
+        are_separate, frames = separate_pictures(source)
+        if not are_separate:
+            yield from frames
+            return
+        is_whole = not self._detector.finds_boxes
+        looks = look_ahead(
+            self._models, frames, attention_for, whole_frame=is_whole, is_tracked=True
+        )
+        with closing(looks):
+            for self._ahead in chain.from_iterable(looks):
+                yield self._ahead.frame
 
     def has_new_view(self, reader: object) -> bool:
         return self._views[reader][1]
@@ -142,26 +165,28 @@ class Pipeline:
         picture = frame.picture
         before = self._key.thumbnail if self._key and self._detector.finds_boxes else None
         shift = before.shift_to(thumbnail) if before and before.size == picture.size else None
-        proposals = self._detector.detect(picture, attention.prompts)
-        features = self._models.glance(self._detector, picture, proposals)
-        rows, is_wanted = attention.select(proposals.boxes, features)
-        boxes, features = proposals.boxes[rows], features[rows]
+        ahead = self._ahead
+        look = (
+            ahead.look if ahead and ahead.frame is frame and ahead.attention == attention else None
+        )
+        boxes, features, is_wanted = look or glance(
+            self._models, self._detector, picture, attention
+        )
         motion = None if shift is None else shift * picture.size
         tracks = self._tracker.update(boxes, features, motion, is_stream=frame.time is not None)
-        patches = [Patch(picture, box) for box in boxes]
         wanted = np.flatnonzero(is_wanted).tolist()
         changed = [row for row in wanted if not tracks[row].looks_the_same_in(picture)]
-        places = [(picture, box) for box in boxes[changed]]
-        embedded = self._models.embed(features[changed], places)
-        for index, row in enumerate(changed):
-            tracks[row].features, tracks[row].patch = embedded[[index]], patches[row]
+        left = [row for row in changed if not features["is_embedded"][row]]
+        features[left] = self._models.embed(features[left], [(picture, box) for box in boxes[left]])
+        for row in changed:
+            tracks[row].features, tracks[row].patch = features[[row]], Patch(picture, boxes[row])
         for row, name in product(wanted, (*self._models.embedders, "is_embedded")):
             features[name][row] = tracks[row].features[name][0]
         detections = [
             Detection(track.id, Box(*map(int, track.box)), features[[row]], row in changed)
             for row, track in enumerate(tracks)
         ]
-        return KeyFrame(frame.time, thumbnail, attention, detections, patches)
+        return KeyFrame(frame.time, thumbnail, attention, detections, picture)
 
 
 def _elapsed(earlier: float | None, now: float | None) -> float:

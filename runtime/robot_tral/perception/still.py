@@ -1,7 +1,7 @@
 """A picture that is searched once, and can then be classified again or pointed at cheaply."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import repeat
@@ -15,10 +15,11 @@ from robot_tral.imaging import read_picture
 from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Detector, Prompts
 from robot_tral.perception.features import Detection
+from robot_tral.perception.looking import AttentionFor
 from robot_tral.perception.main_object import main_object
 from robot_tral.perception.models import Models
 from robot_tral.perception.tracker import new_track_id
-from robot_tral.sources.frame import Frame
+from robot_tral.sources.frame import Frame, Source
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,9 @@ class Still:
 
     def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]:
         return self.detections(attention)
+
+    def ahead(self, source: Source, attention_for: AttentionFor) -> Generator[Frame, None, None]:
+        return source.frames
 
     def has_new_view(self, reader: object) -> bool:
         return True

@@ -24,6 +24,7 @@ _FORMATS = {
         for bits in (8, 16)
     },
 }
+_PLAIN_ORDERS = {"rgb24": "RGB", "bgr24": "BGR", "rgba": "RGBX", "bgra": "BGRX"}  # Pillow's names.
 
 
 def seconds(header: Any) -> float:
@@ -46,6 +47,9 @@ def picture_of(message: Any) -> Image.Image:
         )
     width, height = message.width, message.height
     check_size((width, height), "The image")
+    if order := _PLAIN_ORDERS.get(name):  # One copy, where FFmpeg takes five.
+        (rows,) = planes_of(message, [(height, width * len(order))])
+        return Image.frombytes("RGB", (width, height), message.data, "raw", order, rows.strides[0])
     if is_deep := bool(re.search("(16|48|64)$", name)):
         name += "be" if message.is_bigendian else "le"
     layout = av.VideoFormat(name)

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Generator, Iterable, Sized
+from collections.abc import Generator, Iterable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -55,15 +55,16 @@ def from_folder(
 
 
 def read_frames(
-    paths: list[Path], least_side: int | None, threads: int
+    paths: Sequence[Path | bytes], least_side: int | None, threads: int
 ) -> Generator[Frame | SourceError, None, None]:
-    def read(path: Path) -> Frame | SourceError:
+    def read(path: Path | bytes) -> Frame | SourceError:
         try:
             picture, size = read_reduced(path, least_side)
         except SourceError as error:
             return error
         full_size = None if size == picture.size else size
-        return Frame(str(path), picture, path.absolute(), full_size=full_size)
+        name, stored = (str(path), path.absolute()) if isinstance(path, Path) else ("", path)
+        return Frame(name, picture, stored, full_size=full_size)
 
     if min(threads, len(paths)) == 1:
         yield from map(read, paths)

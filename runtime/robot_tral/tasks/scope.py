@@ -68,6 +68,7 @@ def with_article(name: str) -> str:
     return name if _OWNER.match(name) or first.lower() == "the" else f"the {name}"
 
 
+@lru_cache(maxsize=16384)
 def kind_of(name: str) -> Entry | None:
     """Return the everyday kind that the name belongs to: a mug for "Sam's mug" and for "mug 2"."""
     lettered = " ".join(word for word in words(name) if word.isalpha())
@@ -76,12 +77,16 @@ def kind_of(name: str) -> Entry | None:
 
 def is_within(name: str, general: str) -> bool:
     """Return whether `name` narrows the everyday name `general`, as "Sam's mug" does "cup"."""
-    entry, own = vocabulary().look_up(general), kind_of(name)
-    if entry is None or own is None or vocabulary().look_up(name):
-        return False
-    if not _OTHER_THING.isdisjoint(words(name)):
-        return False
-    return entry.name in vocabulary().lineage(own)
+    entry = vocabulary().look_up(general) if (wider := _wider_kinds(name)) else None
+    return entry is not None and entry.name in wider
+
+
+@lru_cache(maxsize=16384)  # Every name of a task is compared with every other.
+def _wider_kinds(name: str) -> frozenset[str]:
+    own = kind_of(name)
+    if own is None or vocabulary().look_up(name) or not _OTHER_THING.isdisjoint(words(name)):
+        return frozenset()
+    return frozenset(vocabulary().lineage(own))
 
 
 def colour_in(name: str) -> str | None:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
@@ -12,7 +13,14 @@ _CATCH_UP_SECONDS = 2  # Enough for the pipeline's longest delay, and a detectio
 
 
 class FrameReader:
-    def __init__(self, source: Source, observe: Callable[[Frame], None]) -> None:
+    def __init__(
+        self,
+        source: Source,
+        observe: Callable[[Frame], None],
+        ahead: Callable[[], Generator[Frame, None, None]],
+    ) -> None:
+        """`ahead` yields a finite source's frames, while it works on those to come."""
+        self._ahead = ahead
         self._source = source
         self._observe = observe
         self._thread = threading.Thread(target=self._read_camera, name="teach", daemon=True)
@@ -22,11 +30,12 @@ class FrameReader:
         """Observe every frame of a finite source, unless it is stopped first."""
         count = 0
         progress.step("Looking", 0, self._source.count)
-        for count, frame in enumerate(self._source.frames, 1):
-            self._observe(frame)
-            progress.step("Looking", count, self._source.count)
-            if is_stopped():
-                break
+        with closing(self._ahead()) as frames:
+            for count, frame in enumerate(frames, 1):
+                self._observe(frame)
+                progress.step("Looking", count, self._source.count)
+                if is_stopped():
+                    break
         if count != self._source.count:
             progress.step("Looking", count, count)
 

@@ -13,13 +13,15 @@ from robot_tral.learning.heads import HEADS
 from robot_tral.memory.store import ForgottenError
 from robot_tral.questions.question import Question
 from robot_tral.records import Example, Task
+from robot_tral.tasks.names import task_key
 from robot_tral.teaching import commands
 from robot_tral.teaching.commands import Outcome
 from robot_tral.teaching.conversation import Conversation
 from robot_tral.teaching.session import QuestionSource, Session
 from robot_tral.teaching.turn import Turn
 
-_FOLDS = 10  # Of the cross-validation: the usual number.
+_FOLDS = (2, 10)  # The fewest and the most of the cross-validation. Ten is the usual number.
+_FITTED_ANSWERS = 10_000  # In all folds together, which bounds the time for a large memory.
 _REVIEWED_FRACTION = 0.2  # By default. It holds most wrong answers, as docs/results.md shows.
 
 
@@ -96,13 +98,16 @@ class _ReviewQuestions(QuestionSource):
 
 def _cross_validate(fitter: Fitter, task: Task) -> Iterator[Doubt]:
     """Yield, for each of the task's own answers, what a classifier fitted without it says."""
-    full = fitter.fit(task, HEADS["default"], fitter.seen(task))
-    features = full.known.features
-    own = np.flatnonzero(full.is_from_this_task).tolist()
-    for held in filter(None, (own[fold::_FOLDS] for fold in range(_FOLDS))):
-        rest = np.setdiff1d(np.arange(len(features)), held)
-        partial = full.refit([full.examples[row] for row in rest], features[rest])
-        for row, predicted in zip(held, partial.predict(full.project(features[held])), strict=True):
+    untaught = fitter.untaught(task, HEADS["default"], fitter.seen(task))
+    examples, features = fitter.answers_for(untaught)
+    known = untaught.project(features)
+    own = [row for row, example in enumerate(examples) if example.task == task_key(task.text)]
+    own.sort(key=lambda row: examples[row].name or "")  # So that each fold has some of each class.
+    folds = int(np.clip(_FITTED_ANSWERS // max(len(examples), 1), *_FOLDS))
+    for held in filter(None, (own[fold::folds] for fold in range(folds))):
+        rest = np.setdiff1d(np.arange(len(examples)), held)
+        partial = untaught.fitted_to([examples[row] for row in rest], known.take(rest))
+        for row, predicted in zip(held, partial.predict(known.take(np.array(held))), strict=True):
             column, confidence, _ = best_guess(predicted)
-            agreement = float(predicted[full.allowed[row]].sum())
-            yield Doubt(full.examples[row], agreement, task.objects[int(column)], float(confidence))
+            agreement = float(predicted[untaught.labeller.allowed(examples[row])].sum())
+            yield Doubt(examples[row], agreement, task.objects[int(column)], float(confidence))

@@ -6,6 +6,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+
+from PIL import Image
 
 from robot_tral.boxes import Box, Place
 from robot_tral.choices import choose
@@ -14,7 +17,7 @@ from robot_tral.learning.classifier import Classifier
 from robot_tral.learning.fitter import Fitter
 from robot_tral.learning.report import Report, make_report
 from robot_tral.memory import edits
-from robot_tral.perception.attention import ATTENTION
+from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.pipeline import Perception
 from robot_tral.perception.still import Stills
 from robot_tral.progress import Progress
@@ -63,7 +66,9 @@ class Teaching(Conversation):
         self._pool = CandidatePool(fitter.models.feature_type, source)
         self._learner = ActiveLearner(fitter, task, options, self._pool)
         self._questions = ObjectQuestions(self._pool, self._learner, options, progress)
-        self._reader = FrameReader(source, self._observe)
+        self._reader = FrameReader(
+            source, self._observe, partial(perception.ahead, source, self._attention)
+        )
         super().__init__(Session(fitter, self._questions, run, stills), fitter.store)
         if self.budget:
             self._reader.start()  # So that `show` knows what was there before.
@@ -154,9 +159,11 @@ class Teaching(Conversation):
             self._learner.update()
             return make_report(self.head, self._learner.probabilities)
 
+    def _attention(self, _: Image.Image) -> Attention:
+        return replace(self.head.attention, explored=self._explored)
+
     def _observe(self, frame: Frame) -> None:
-        attention = replace(self.head.attention, explored=self._explored)
-        detections = self._perception.process(frame, attention, self)
+        detections = self._perception.process(frame, self._attention(frame.picture), self)
         with self._lock:
             self._questions.observe(frame, detections)
 

@@ -12,7 +12,7 @@ from robot_tral.web.presenting import Presenter
 from robot_tral.web.shared import SharedSession
 
 _LONG_POLL_SECONDS = 20  # Below the idle limits of usual proxies.
-_POLL_SECONDS = 0.025
+_POLL_SECONDS = 0.02
 _UPLOADS_AT_ONCE = 2  # A decoded phone photo can take 400 MB.
 _T = TypeVar("_T")
 

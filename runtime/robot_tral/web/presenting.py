@@ -58,14 +58,16 @@ class Presenter:
         with self._live_lock:
             if self._live is None or self._live[0] is not result:
                 shot = Shot(result.frame, to_jpeg(result.picture))
-                body = self.result(shot, result.objects, hold=False)
+                body = self.result(shot, result.picture.size, result.objects, hold=False)
                 self._live = result, body.model_copy(update={"time": result.time})
             return self._live[1]
 
-    def result(self, shot: Shot, objects: Iterable[Found], *, hold: bool) -> schemas.Result:
+    def result(
+        self, shot: Shot, size: tuple[int, int], objects: Iterable[Found], *, hold: bool
+    ) -> schemas.Result:
         return schemas.Result(
             picture=self.shots.add(shot, hold=hold),
-            size=jpeg_size(shot.jpeg),
+            size=size,
             frame=valid_text(shot.frame),
             objects=list(map(found_body, objects)),
         )

@@ -34,13 +34,16 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         # To the system, an empty host means every network.
-        return socket.create_server((host.strip("[]") or "127.0.0.1", port), family=family)
+        listener = socket.create_server((host.strip("[]") or "127.0.0.1", port), family=family)
     except (OSError, TypeError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise ServerError(
             f"Cannot listen on {host} port {port} ({cause}). Give another --port, or for --host "
             "one of this machine's addresses or 0.0.0.0."
         ) from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import io
 import threading
+from functools import lru_cache
 
 from robot_tral.boxes import Box
 from robot_tral.drawing import brightened, surroundings
@@ -13,6 +14,7 @@ from robot_tral.records import Shot
 _PASSING_BYTES = 50_000_000  # Of a camera's frames: about 30 s at 640x480, and 3 s at 4K.
 _HELD_BYTES = 100_000_000  # Of questions, uploads, and frames that were pointed at.
 _SHOWN_QUALITY = 85
+_SHOWN_COPIES = 4  # Viewers are at most a few frames apart.
 
 
 class Shots:
@@ -22,6 +24,8 @@ class Shots:
         self._passing: dict[str, Shot] = {}
         self._held: dict[str, Shot] = {}
         self._lock = threading.Lock()
+        self._for_screen = lru_cache(_SHOWN_COPIES)(for_screen)
+        self._showing = threading.Lock()
 
     def add(self, shot: Shot, *, hold: bool) -> str:
         """Keep `shot` for a while, and return its id."""
@@ -43,6 +47,11 @@ class Shots:
         if hold:
             self.add(shot, hold=True)
         return shot
+
+    def shown(self, jpeg: bytes, side: int, box: Box | None) -> bytes:
+        """Return `for_screen`'s JPEG, which is made once for all who ask for it together."""
+        with self._showing:
+            return self._for_screen(jpeg, side, box)
 
 
 def for_screen(jpeg: bytes, side: int, box: Box | None = None) -> bytes:

@@ -21,8 +21,8 @@ from robot_tral.robot import Robot
 from robot_tral.sources.feed import STALL_SECONDS, Feed
 from robot_tral.sources.frame import Frame, Source
 
-_FRAME_SECONDS = 0.05  # Between the frames that are taken from a camera.
-_RESULT_SECONDS = 0.1  # Between results: smooth enough for a person, and light on the robot.
+_FRAME_SECONDS = 1 / 17  # Between the frames that are taken: smooth, and light on the robot.
+_POLL_SECONDS = 0.1  # Between looks at whether finding is wanted.
 _IDLE_SECONDS = 10  # Without a viewer, after which finding pauses.
 
 Opener = Callable[[Progress], Source]
@@ -74,11 +74,13 @@ class Camera:
         self._source.close()
 
     def _share(self) -> None:
+        due = 0.0
         try:
             for frame in self._source.frames:
                 self._arrived = time.monotonic()
                 self.feed.offer(partial(_as_named, frame))
-                time.sleep(_FRAME_SECONDS)
+                due = max(due + _FRAME_SECONDS, self._arrived)
+                time.sleep(due - self._arrived)
         except SourceError as error:
             self.problem = str(error)
             self.feed.close(error)
@@ -98,7 +100,7 @@ class Camera:
                     if not self.feed.has_ended and self.problem != str(error):
                         self.problem = str(error)
                         self._progress.note(self.problem)
-            time.sleep(_RESULT_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
     def _follow(self, task: str) -> None:
         results = self._robot.find(
@@ -110,7 +112,6 @@ class Camera:
                 self._newest = result, task, time.monotonic()
                 if not self._is_wanted(task):
                     break
-                time.sleep(_RESULT_SECONDS)
 
 
 @dataclass(frozen=True)

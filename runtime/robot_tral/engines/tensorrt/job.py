@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from robot_tral.engines.bundle import Bundle
+from robot_tral.engines.devices import Device
 from robot_tral.engines.manifest import MASKS_AT_ONCE, SEGMENTER, Tower
 from robot_tral.errors import EngineError
 from robot_tral.progress import Progress
@@ -23,7 +24,7 @@ Profile = dict[str, tuple[Shape, Shape, Shape]]
 class _Shapes:
     """The input sizes that engines are built for, by judgement. Larger batches are split."""
 
-    crops: int = 8  # The most pictures in one run of an embedder. The detector takes one.
+    usual_crops: int = 8  # In one run of an embedder. The detector takes one picture.
     texts: int = 32  # The most texts in one run.
     usual_tokens: int = 16  # The text length for which TensorRT tunes its kernels.
     usual_boxes: int = 4  # The same for the number of masks.
@@ -41,8 +42,9 @@ def profile_for(bundle: Bundle, model: str, tower: Tower) -> Profile:
     if tower == "image":
         side = bundle.pixels(model).size
         shape = (side, side, 3)
-        most = 1 if model in ("detector", SEGMENTER) else _Shapes.crops
-        profile: Profile = {"pixels": ((1, *shape), (most, *shape), (most, *shape))}
+        takes_one = model in ("detector", SEGMENTER)
+        usual, most = (1, 1) if takes_one else (_Shapes.usual_crops, Device.crops_at_once)
+        profile: Profile = {"pixels": ((1, *shape), (usual, *shape), (most, *shape))}
         if model == SEGMENTER:
             profile["boxes"] = ((1, 1, 4), (1, _Shapes.usual_boxes, 4), (1, MASKS_AT_ONCE, 4))
         return profile

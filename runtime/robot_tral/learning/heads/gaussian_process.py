@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from robot_tral.arrays import Array, log_sum_exp, softmax, unit
-from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.classifier import MAX_BASIS, Classifier, Earlier
 from robot_tral.learning.heads.scene import SceneHead
 from robot_tral.learning.heads.solver import fit_basis_weights, fit_kernel_weights
 from robot_tral.learning.open_set import OpenSetLimit
 from robot_tral.learning.points import Points, weighted_sum
+from robot_tral.perception.attention import Attention
+from robot_tral.perception.detector import Prompts
 from robot_tral.perception.texts import CLIP_SCALE
 
 
@@ -27,18 +29,34 @@ class ProcessSettings:
     label_shift_share: float = 0.75  # How much of other tasks' effect on those odds is undone.
     max_label_shift: float = 1.5  # The most that is undone, in logits.
     fitted_descriptions: int = 5  # That `fitted-descriptions` keeps for each class.
+    max_recent: int = 200  # Answers that correct a large fit, before all are fitted afresh.
 
 
 PROCESS = ProcessSettings()
 
 
 class GaussianProcessHead(Classifier):
+    _large: "GaussianProcessHead | None" = None
+    """The fit that this one corrects. With thousands of answers, a new one would take seconds."""
+    _weights: Array
+    _names: Array
+    _answered_names: Array
+    _is_doubted: Array
+    _label_shift: float
+
     @classmethod
     def for_boxes(cls) -> type[Classifier]:
         return SceneHead
 
     def predict(self, points: Points) -> Array:
         return softmax(self._logits(points))
+
+    @cached_property
+    def attention(self) -> Attention:
+        return Attention(Prompts(self.task.objects), (self._judge,))
+
+    def _judge(self, features: Array) -> Array:
+        return self.predict(self.project(features))
 
     def _cautious(self, points: Points) -> Array:
         """Return `predict` within the open-set limit, as examples lift their class everywhere."""
@@ -61,7 +79,41 @@ class GaussianProcessHead(Classifier):
         correction[:, -1] -= self._label_shift
         return np.asarray(self._prior(points) + correction, float)
 
-    def _fit(self) -> None:
+    def _fit(self, earlier: Earlier | None) -> None:
+        if earlier and isinstance(earlier.classifier, GaussianProcessHead):
+            large = earlier.classifier._large or earlier.classifier
+            settled = len(large.examples)
+            recent = len(self.examples) - settled
+            if MAX_BASIS < settled <= earlier.shared and recent <= PROCESS.max_recent:
+                self._correct(large)
+                return
+        self._fit_afresh()
+
+    def _correct(self, large: "GaussianProcessHead") -> None:
+        """Take a fit to the first answers as the prior, and fit only the few that came after.
+
+        The covariance is what its basis has left, so a new answer moves little that is known.
+        """
+        self._large = large
+        self._answered_names, self._names = large._answered_names, large._names
+        self._is_doubted, self._label_shift = large._is_doubted, large._label_shift
+        recent = np.arange(len(large.examples), len(self.examples))
+        points = self.known.take(recent)
+        across = _covariance(np.array(large.kernel_rows(points)))
+        explained = large._noisy_inverse @ across
+        left = _covariance(self.project.kernel_among(self.known, recent)) - across.T @ explained
+        prior = large._prior(points) + across.T @ large._weights
+        weights = fit_kernel_weights(left, prior, self.allowed[recent])
+        self.basis = np.r_[large.basis, recent]
+        self._weights = np.vstack([large._weights - explained @ weights, weights])
+
+    @cached_property
+    def _noisy_inverse(self) -> Array:
+        """Of the covariance of the basis, with the least noise that softmax allows an answer."""
+        covariance = _covariance(self.basis_kernel)
+        return np.linalg.inv(covariance + 2 * np.eye(len(covariance), dtype=np.float32))
+
+    def _fit_afresh(self) -> None:
         everyday = self.texts.all
         rows = {everyday.row_of(name) for name in self.other_names}
         answered = sorted(row for row in rows if row is not None and self.texts.is_other[row])
@@ -70,12 +122,11 @@ class GaussianProcessHead(Classifier):
         self._is_doubted = self._names_to_doubt()
         self._label_shift = self._label_shift_from_other_tasks()
         prior = self._prior(self.known)
-        covariance = PROCESS.variance * self.basis_kernel + np.float32(PROCESS.bias_variance)
+        covariance = _covariance(self.basis_kernel)
         if len(self.basis) == len(prior):
             self._weights = fit_kernel_weights(covariance, prior, self.allowed)
         else:
-            kernel = np.array(self.kernel_rows(replace(self.known))).T
-            across = PROCESS.variance * kernel + np.float32(PROCESS.bias_variance)
+            across = _covariance(np.array(self.kernel_rows(replace(self.known))).T)
             self._weights = fit_basis_weights(covariance, across, prior, self.allowed)
 
     def _label_shift_from_other_tasks(self) -> float:
@@ -113,6 +164,10 @@ class GaussianProcessHead(Classifier):
         lag = logits.max(axis=1, keepdims=True) - logits
         is_unfitting = ((lag - PROCESS.doubted_name_lag) * self.is_example).sum(axis=0) > 0
         return np.asarray(is_unfitting | [*self.texts.is_unfamiliar, False])
+
+
+def _covariance(kernel: Array) -> Array:
+    return np.asarray(PROCESS.variance * kernel + np.float32(PROCESS.bias_variance))
 
 
 class FittedDescriptionsHead(GaussianProcessHead):

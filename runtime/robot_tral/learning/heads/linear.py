@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_tral.arrays import Array, softmax
-from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.classifier import Classifier, Earlier
 from robot_tral.learning.heads.solver import fit_linear_weights
 from robot_tral.learning.points import Points
 
@@ -18,7 +18,7 @@ class LinearClipHead(Classifier):
         logits = points.features[self.embedder] @ self._weights[:-1] + self._weights[-1]
         return softmax(logits.astype(float))
 
-    def _fit(self) -> None:
+    def _fit(self, earlier: Earlier | None) -> None:
         fractions = self.allowed / self.allowed.sum(axis=1, keepdims=True)
         counts = fractions.sum(axis=0)
         balance = len(fractions) / max(int(np.count_nonzero(counts)), 1) / np.maximum(counts, 1)

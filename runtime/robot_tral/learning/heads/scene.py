@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_tral.arrays import Array, sigmoid, softmax
-from robot_tral.learning.classifier import Classifier
+from robot_tral.learning.classifier import Classifier, Earlier
 from robot_tral.learning.heads.colour_veto import colour_ceiling
 from robot_tral.learning.heads.solver import fit_logistic
 from robot_tral.learning.points import Points, weighted_sum
 from robot_tral.learning.projection import BoxProjection
-from robot_tral.perception.attention import Attention
+from robot_tral.perception.attention import ATTENTION, Attention
 from robot_tral.perception.detector import Prompts
 from robot_tral.perception.windows import zoom_for
 
@@ -66,6 +66,10 @@ class ClassFit(NamedTuple):
 class SceneHead(Classifier):
     least_confidence = 0.6
     project: BoxProjection
+    _plain_means: tuple[Array, ...]
+    """The mean of each class's joint vectors, and that of the parts which they have."""
+    _nearness: Array
+    """(examples, objects): how nearly each class would accept each answer's box."""
 
     def predict(self, points: Points) -> Array:
         return self._probabilities(points, self.evidence(points))
@@ -99,6 +103,14 @@ class SceneHead(Classifier):
         smallest = min((np.median(sizes[own]) for own in self.is_member.T if own.any()), default=1)
         return Attention(Prompts(self.task.objects, zoom_for(smallest)), (self._judge,))
 
+    def _cautious(self, points: Points) -> Array:
+        """Return `predict`, but never enough for a report by cheap features alone."""
+        probabilities = self.predict(points)
+        is_cheap = ~points.features["is_embedded"]
+        own = np.minimum(probabilities[is_cheap, :-1], ATTENTION.embedded)
+        probabilities[is_cheap] = np.column_stack([own, 1 - own.sum(axis=1)])
+        return probabilities
+
     def _probabilities(self, points: Points, evidence: Array) -> Array:
         logits = np.einsum("noe,oe->no", evidence, self._trust).astype(float)
         colours = np.ascontiguousarray(points.features["colours"])
@@ -118,30 +130,27 @@ class SceneHead(Classifier):
         evidence = self.evidence(points := self.project(features))
         # Cheap features may not tell an example from its refused look-alike, so both are embedded.
         evidence[:, self.is_taught, 2] = np.maximum(evidence[:, self.is_taught, 2], 0)
-        return np.asarray(self._probabilities(points, evidence)[:, :-1].max(axis=1))
+        return self._probabilities(points, evidence)
 
-    def _fit(self) -> None:
-        known, space = self.known, self.project.space
+    def _fit(self, earlier: Earlier | None) -> None:
+        """A class keeps its earlier fit if it rests on the same answers, as most do."""
+        space = self.project.space
         is_capped = self.labeller.is_particular & self.is_taught
         self._name_caps = np.where(is_capped, SCENE.particular_name_cap, np.inf).astype(np.float32)
-        shares = (self.is_member / np.maximum(self.is_member.sum(axis=0), 1)).astype(np.float32)
-        means, means_have = shares.T @ known.joint.rows(), shares.T @ known.has
-        # Refusals that a class would nearly accept teach it most.
-        nearness = self.project.similarity(known.joint.dot(means), known.has, means_have)
-        nearness = SCENE.described.resemblance * nearness + known.by_name
+        kept_fits = self._compare_with_means(earlier)
+        means, means_have = self._plain_means
         inverses: dict[bytes, Array] = {}
         self.fits: list[ClassFit] = []
-        for column in range(len(self.task.objects)):
-            own = self._by_id[self.is_member[self._by_id, column]]
-            others = np.flatnonzero(self.is_refused[:, column])
-            others = others[np.argsort(-nearness[others, column], kind="stable")]
-            rows = np.sort(np.r_[own[: SCENE.answers_each], others[: SCENE.answers_each]])
-            if (key := rows.tobytes()) not in inverses:
-                inverses[key] = _noisy_inverse(self.project.kernel_among(known, rows))
-            resemblance = self._held_out_resemblance(
-                column, rows, means[column], means_have[column]
-            )
-            self.fits.append(self._fit_class(column, rows, inverses[key], resemblance))
+        for column, fit in enumerate(kept_fits):
+            if fit is None:
+                rows = self._rows_for(column)
+                if (key := rows.tobytes()) not in inverses:
+                    inverses[key] = _noisy_inverse(self.project.kernel_among(self.known, rows))
+                resemblance = self._held_out_resemblance(
+                    column, rows, means[column], means_have[column]
+                )
+                fit = self._fit_class(column, rows, inverses[key], resemblance)
+            self.fits.append(fit)
 
         self.basis = np.unique(np.concatenate([fit.rows for fit in self.fits]))
         self._kernel_weights = np.zeros((len(self.basis), len(self.fits)), np.float32)
@@ -153,6 +162,52 @@ class SceneHead(Classifier):
         self._trust = np.column_stack([weights[:, :3], by_part.sum(axis=1)])
         self._means = means * np.repeat(by_part / space.weights, space.widths, axis=1)
         self._means_have = means_have * by_part / space.weights
+
+    def _compare_with_means(self, earlier: Earlier | None) -> list[ClassFit | None]:
+        """Find each class's mean, and each answer's nearness to it. Return the fits that stand."""
+        known, classes = self.known, len(self.task.objects)
+        self._plain_means = tuple(
+            np.zeros((classes, part.shape[1]), np.float32)
+            for part in (known.joint.levels, known.has)
+        )
+        self._nearness = np.zeros(self.is_member.shape, np.float32)
+        is_changed, shared, fits = np.ones(classes, bool), 0, []
+        if earlier and isinstance(old := earlier.classifier, SceneHead):
+            shared, fits = earlier.shared, old.fits
+            is_changed = self.is_member[shared:].any(axis=0) | old.is_member[shared:].any(axis=0)
+            self._plain_means = tuple(part.copy() for part in old._plain_means)
+            self._nearness[:shared] = old._nearness[:shared]
+        means, means_have = self._plain_means
+        for column in np.flatnonzero(is_changed):
+            own = np.flatnonzero(self.is_member[:, column])
+            means[column] = known.joint.rows(own).sum(axis=0) / max(len(own), 1)
+            means_have[column] = known.has[own].sum(axis=0) / max(len(own), 1)
+        for rows, columns in ((slice(shared), is_changed), (slice(shared, None), slice(None))):
+            points = known.take(rows)
+            dots = points.joint.dot(means[columns])
+            resemblance = self.project.similarity(dots, points.has, means_have[columns])
+            by_name = points.by_name[:, columns]
+            self._nearness[rows, columns] = SCENE.described.resemblance * resemblance + by_name
+        return [
+            None if changed else self._if_it_stands(fits[column], column, shared)
+            for column, changed in enumerate(is_changed)
+        ]
+
+    def _if_it_stands(self, fit: ClassFit, column: int, shared: int) -> ClassFit | None:
+        """Return the fit, unless it lost an answer, or one from row `shared` on would join it."""
+        if (fit.rows >= shared).any():
+            return None
+        refusals = self._nearness[fit.rows[self.is_refused[fit.rows, column]], column]
+        bar = refusals.min() if len(refusals) == SCENE.answers_each else -np.inf
+        joins = self.is_refused[shared:, column] & (self._nearness[shared:, column] >= bar)
+        return None if joins.any() else fit
+
+    def _rows_for(self, column: int) -> Array:
+        """Return a class's examples, and the refusals that it would most nearly accept."""
+        own = self._by_id[self.is_member[self._by_id, column]]
+        others = np.flatnonzero(self.is_refused[:, column])
+        others = others[np.argsort(-self._nearness[others, column], kind="stable")]
+        return np.sort(np.r_[own[: SCENE.answers_each], others[: SCENE.answers_each]])
 
     def _held_out_resemblance(self, column: int, rows: Array, mean: Array, has: Array) -> Array:
         """Return each answer's (rows, parts) scores with the class's examples but itself."""

@@ -4,16 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robot_tral.arrays import Array, sigmoid, softmax
+from robot_tral.arrays import Array, sigmoid
 
 _STEPS = 50  # Enough to bring every probability within 0.01 of the optimum, as the tests check.
 _LOGISTIC_STEPS = 10  # The same for a few weights that a narrow prior holds near their start.
+_LEAST_LOGIT = -50  # Below the best. Smaller odds would be slow in float32, and then zero.
 _JITTER = 0.05  # Keeps the covariance positive definite in float32, even with duplicate examples.
 
 
 def logit_gradient(logits: Array, allowed: Array) -> Array:
     """Return the (n, classes) gradient of the log-probability of each row's allowed classes."""
-    return np.asarray(softmax(np.where(allowed, logits, -np.inf)) - softmax(logits))
+    odds = logits - logits.max(axis=1, keepdims=True)
+    np.exp(np.maximum(odds, _LEAST_LOGIT, out=odds), out=odds)
+    gradient = odds * allowed
+    gradient /= gradient.sum(axis=1, keepdims=True)
+    odds /= odds.sum(axis=1, keepdims=True)
+    gradient -= odds
+    return np.asarray(gradient)
 
 
 def accelerated_ascent(start: Array, step: Callable[[Array], Array], steps: int = _STEPS) -> Array:

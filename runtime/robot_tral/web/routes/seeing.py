@@ -17,7 +17,6 @@ from robot_tral.teaching.pointing import checked_place
 from robot_tral.web import schemas
 from robot_tral.web.context import Served, Service, file_body
 from robot_tral.web.presenting import example_body, found_body
-from robot_tral.web.shots import for_screen
 from robot_tral.web.views import Camera, Recording
 
 router = APIRouter(tags=["Finding"])
@@ -68,7 +67,7 @@ async def find(
     text = task or (session.teaching.task.text if session.teaching else None)
 
     def find_in(content: bytes) -> schemas.Result:
-        shot, _ = to_shot(content)
+        shot, size = to_shot(content)
         found = session.robot.find_in(
             shot.jpeg,
             *name or (),
@@ -77,7 +76,7 @@ async def find(
             masks=masks,
             min_confidence=min_confidence,
         )
-        return service.presenter.result(shot, found, hold=True)
+        return service.presenter.result(shot, size, found, hold=True)
 
     content = await request.body()
     async with service.uploads:
@@ -112,7 +111,7 @@ def picture(
     region = checked_place(parse_place(box), jpeg_size(jpeg)) if box else None
     if region and not isinstance(region, Box):
         raise AnswerError("A close-up needs a box. Give x1,y1,x2,y2.")
-    return Response(for_screen(jpeg, side, region), media_type="image/jpeg")
+    return Response(service.presenter.shots.shown(jpeg, side, region), media_type="image/jpeg")
 
 
 async def _live_view(
@@ -145,7 +144,8 @@ def _recorded_view(
     index, frame = recording.frame(index)
     shot = Shot(frame.name, to_jpeg(frame.picture))  # Just as a question stores it.
     found = service.session.robot.find_in(shot.jpeg, task=task, include_rejected=True, masks=masks)
-    result = service.presenter.result(shot, (in_space(each, frame) for each in found), hold=True)
+    placed = (in_space(each, frame) for each in found)
+    result = service.presenter.result(shot, frame.size, placed, hold=True)
     result.time = frame.time
     answers = service.session.current().head.examples
     result.taught = [example_body(each) for each in answers if each.picture == result.picture]
