@@ -33,10 +33,10 @@ def timed(title):
 
 
 @contextmanager
-def served(source):
+def served(source=None):
     with tempfile.TemporaryDirectory() as memory:
         options = ("--task", "t", "--objects", "cup,book,chair", "--memory", memory, "--port", "0")
-        command = [ROBOT_TRAL, "serve", "--json", "--source", source, *options]
+        command = [ROBOT_TRAL, "serve", "--json", *options, *["--source", source] * bool(source)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
             address, token = json.loads(server.stdout.readline())["url"].split("?token=")
             headers = {"Authorization": f"Bearer {token}"}

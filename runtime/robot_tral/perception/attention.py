@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,16 @@ Judge: TypeAlias = Callable[[Array], Array]
 """Returns (n, objects + 1) probabilities for n rows of incomplete features."""
 
 
+class Selection(NamedTuple):
+    """The rows that are kept, and two booleans for each of those."""
+
+    rows: Array
+    is_wanted: Array
+    """Whether it is worth the embedders."""
+    is_likely: Array
+    """Whether that is because it may be one of the task's objects."""
+
+
 @dataclass(frozen=True)
 class Attention:
     """What the readers of a source are looking for."""
@@ -43,23 +53,23 @@ class Attention:
         limits = max(self.explored, other.explored), self.only_reports and other.only_reports
         return Attention(self.prompts | other.prompts, self.judges + other.judges, *limits)
 
-    def select(self, boxes: Array, features: Array) -> tuple[Array, Array]:
-        """Return the rows to keep, and for each whether to embed it. Boxes come best first."""
+    def select(self, boxes: Array, features: Array) -> Selection:
+        """Return which boxes to keep and to embed. They come best first."""
         if not features["has_box"].any():
-            return np.arange(len(boxes)), np.ones(len(boxes), bool)
+            return Selection(np.arange(len(boxes)), *np.ones((2, len(boxes)), bool))
         judged = [judge(features) for judge in self.judges]
         wanted = _likeliest(judged, len(boxes))
         is_object = features["objectness"] > ATTENTION.explored_objectness
         is_explored = is_object & (np.cumsum(is_object) <= self.explored)
         is_kept = (wanted > ATTENTION.kept) | clear_objects(boxes, features["objectness"])
         rows = np.flatnonzero(is_kept | is_explored)
-        if self.explored:  # Any box that is kept may be asked about.
-            return rows, np.ones(len(rows), bool)
-        if not self.only_reports:
-            return rows, wanted[rows] > ATTENTION.embedded
-        nested = np.argwhere(nested_pairs(boxes[rows]))
-        settled = [suppress_nested(nested, each[rows]) for each in judged]
-        return rows, _likeliest(settled, len(rows)) > ATTENTION.reportable
+        is_likely = wanted[rows] > ATTENTION.embedded
+        if self.only_reports:
+            nested = np.argwhere(nested_pairs(boxes[rows]))
+            settled = [suppress_nested(nested, each[rows]) for each in judged]
+            is_likely = _likeliest(settled, len(rows)) > ATTENTION.reportable
+        # While teaching, any box that is kept may be asked about.
+        return Selection(rows, is_likely | bool(self.explored), is_likely)
 
     def needs_more(self, features: Array) -> Array:
         """Return (n,) booleans: the whole pictures that CLIP alone does not rule out."""

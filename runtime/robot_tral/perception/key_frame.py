@@ -20,13 +20,14 @@ class KeyFrame:
         self,
         time: float | None,
         thumbnail: Thumbnail,
-        attention: Attention,
+        attention: Attention | None,
         detections: list[Detection],
         picture: Image.Image,
     ) -> None:
         self.time = time
         self.thumbnail = thumbnail
         self.attention = attention
+        """What it was searched for, or None if some of that was put off."""
         self.detections = detections
         self.reused = [replace(detection, is_new_view=False) for detection in detections]
         """The same detections, as a later frame reports them."""

@@ -32,6 +32,7 @@ class Look(NamedTuple):
     features: Array
     is_wanted: Array
     """Whether it is worth the embedders. Its features say whether they have run."""
+    is_likely: Array
 
 
 @dataclass
@@ -56,8 +57,8 @@ def glance(models: Models, detector: Detector, picture: Image.Image, attention: 
     """Return the picture's boxes, with their cheap features alone."""
     proposals = detector.detect(picture, attention.prompts)
     features = models.glance(detector, picture, proposals)
-    rows, is_wanted = attention.select(proposals.boxes, features)
-    return Look(proposals.boxes[rows], features[rows], is_wanted)
+    rows, *flags = attention.select(proposals.boxes, features)
+    return Look(proposals.boxes[rows], features[rows], *flags)
 
 
 def separate_pictures(source: Source) -> tuple[bool, Iterator[Frame]]:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
@@ -12,16 +13,16 @@ from typing import Protocol
 
 import numpy as np
 
+from robot_tral.arrays import Array
 from robot_tral.boxes import Box
 from robot_tral.perception.attention import Attention
-from robot_tral.perception.change import Patch
 from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection
 from robot_tral.perception.key_frame import KeyFrame
 from robot_tral.perception.looking import Ahead, AttentionFor, glance, look_ahead, separate_pictures
 from robot_tral.perception.models import Models
 from robot_tral.perception.motion import Thumbnail
-from robot_tral.perception.tracker import Tracker
+from robot_tral.perception.tracker import Track, Tracker
 from robot_tral.sources.frame import Frame, Source
 
 
@@ -34,6 +35,7 @@ class ScheduleSettings:
     background_interval: float = 0.3  # The same for a camera, which leaves time for the models.
     confirm_interval: float = 0.5  # Between close looks at the objects of a still scene.
     second_look: float = 0.15  # In the place of those three, when a reader has asked for that.
+    fresh: float = 0.2  # A frame that has waited longer leaves the background to the next one.
     sudden_change: float = 0.5  # If this fraction of the frame is new, it is detected at once.
 
 
@@ -69,6 +71,7 @@ class Pipeline:
         self._attention: dict[object, Attention] = {}
         self._views: dict[object, tuple[object, bool]] = {}
         self._is_hurried = False
+        self._fresh_until = 0.0
         self._ahead: Ahead | None = None
         self._lock = threading.Lock()
 
@@ -80,7 +83,9 @@ class Pipeline:
         """
         ahead = self._ahead if self._ahead and self._ahead.frame is frame else None
         thumbnail = (ahead and ahead.thumbnail) or Thumbnail(frame.picture)
+        given_at = time.monotonic()
         with self._lock:
+            self._fresh_until = given_at + SCHEDULE.fresh
             self._attention[reader] = attention
             attention = reduce(Attention.__or__, self._attention.values())
             detections = self._detections(frame, thumbnail, attention)
@@ -158,7 +163,8 @@ class Pipeline:
         ):
             if self._worker is None:
                 return None
-            self._next_key = self._worker.submit(self._detect, frame, thumbnail, attention)
+            if time.monotonic() < self._fresh_until:  # Or its result would be too old on arrival.
+                self._next_key = self._worker.submit(self._detect, frame, thumbnail, attention)
         return key.follow(thumbnail, shift)
 
     def _detect(self, frame: Frame, thumbnail: Thumbnail, attention: Attention) -> KeyFrame:
@@ -169,24 +175,34 @@ class Pipeline:
         look = (
             ahead.look if ahead and ahead.frame is frame and ahead.attention == attention else None
         )
-        boxes, features, is_wanted = look or glance(
-            self._models, self._detector, picture, attention
-        )
+        look = look or glance(self._models, self._detector, picture, attention)
+        boxes, features = look.boxes, look.features
         motion = None if shift is None else shift * picture.size
         tracks = self._tracker.update(boxes, features, motion, is_stream=frame.time is not None)
-        wanted = np.flatnonzero(is_wanted).tolist()
+        wanted = np.flatnonzero(look.is_wanted).tolist()
         changed = [row for row in wanted if not tracks[row].looks_the_same_in(picture)]
+        put_off = self._put_off(changed, tracks, look.is_likely) if self._worker else set()
+        wanted, changed = ([r for r in rows if r not in put_off] for rows in (wanted, changed))
         left = [row for row in changed if not features["is_embedded"][row]]
         features[left] = self._models.embed(features[left], [(picture, box) for box in boxes[left]])
         for row in changed:
-            tracks[row].features, tracks[row].patch = features[[row]], Patch(picture, boxes[row])
+            tracks[row].note_embedded(features[[row]], picture)
         for row, name in product(wanted, (*self._models.embedders, "is_embedded")):
             features[name][row] = tracks[row].features[name][0]
         detections = [
             Detection(track.id, Box(*map(int, track.box)), features[[row]], row in changed)
             for row, track in enumerate(tracks)
         ]
-        return KeyFrame(frame.time, thumbnail, attention, detections, picture)
+        return KeyFrame(frame.time, thumbnail, None if put_off else attention, detections, picture)
+
+    def _put_off(self, changed: list[int], tracks: list[Track], is_likely: Array) -> set[int]:
+        """Return the rows whose new view can wait, so that a camera's results do not.
+
+        Unlikely boxes that were embedded before take turns in what room one batch has left.
+        """
+        may_wait = [row for row in changed if tracks[row].patch and not is_likely[row]]
+        room = max(self._models.batch - (len(changed) - len(may_wait)), 1)
+        return set(sorted(may_wait, key=lambda row: tracks[row].embedded_at)[room:])
 
 
 def _elapsed(earlier: float | None, now: float | None) -> float:

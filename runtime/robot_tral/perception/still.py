@@ -54,7 +54,7 @@ class Still:
         """Return what a `Pipeline` would find in the picture."""
         with self._lock:
             self._search(attention.prompts)
-            rows, is_wanted = attention.select(self._boxes, self._cheap)
+            rows, is_wanted, _ = attention.select(self._boxes, self._cheap)
             self._embed(rows[is_wanted].tolist())
             return [
                 Detection(

@@ -23,6 +23,7 @@ class TrackerSettings:
 
 TRACKER = TrackerSettings()
 new_track_id = itertools.count().__next__
+_tick = itertools.count().__next__
 
 
 @dataclass
@@ -36,6 +37,12 @@ class Track:
     """The object's pixels at that time. None if it never was."""
     id: int = field(default_factory=new_track_id)
     missed: int = 0
+    embedded_at: int = 0
+    """It rises with each embedding of any track."""
+
+    def note_embedded(self, features: Array, picture: Image.Image) -> None:
+        self.features, self.patch = features, Patch(picture, self.box)
+        self.embedded_at = _tick()
 
     def looks_the_same_in(self, picture: Image.Image) -> bool:
         return self.patch is not None and self.patch.is_found_at(picture, self.box)
