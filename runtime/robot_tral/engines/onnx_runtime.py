@@ -1,5 +1,6 @@
 """Run one ONNX graph with ONNX Runtime, on the CPU or through CUDA."""
 
+import ctypes
 import io
 import os
 import platform
@@ -65,6 +66,7 @@ class CpuEngine:
         options.intra_op_num_threads = threads
         # Models take turns, so an idle one's threads must not spin while the next one works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.enable_mem_pattern = False  # It holds a second set of buffers, and saves no time.
         try:
             self._session = onnxruntime.InferenceSession(
                 str(graph), options, providers=["CPUExecutionProvider"]
@@ -74,6 +76,7 @@ class CpuEngine:
                 f"{graph} cannot be loaded ({_first_line(error)}). "
                 'Check the free memory, and run `pip install ".[cpu]"`.'
             ) from error
+        ctypes.CDLL(None).malloc_trim(0)  # Loading leaves a freed copy of the weights on the heap.
 
     def run(self, **inputs: Array) -> list[Array]:
         return list(self._session.run(None, inputs))
