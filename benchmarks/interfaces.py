@@ -5,17 +5,19 @@ the viewers make the page's own calls. They all run on the same cores as the rob
 """
 
 import io
+import json
 import os
 import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from itertools import cycle
 from pathlib import Path
 from statistics import median
+from urllib.parse import quote
 
-import httpx
 import psutil
 
 from page import next_question, served
@@ -46,9 +48,9 @@ def over_http(paths):
 
 
 class Viewers:
-    def __init__(self, api):
+    def __init__(self, api, count=VIEWERS):
         self._api, self._frames, self._is_over = api, 0, False
-        self._threads = [threading.Thread(target=self._watch) for _ in range(VIEWERS)]
+        self._threads = [threading.Thread(target=self._watch) for _ in range(count)]
 
     def __enter__(self):
         self._started = time.monotonic()
@@ -57,24 +59,32 @@ class Viewers:
         return self
 
     def __exit__(self, *_):
-        self.rate = self._frames / VIEWERS / (time.monotonic() - self._started)
+        self.rate = self._frames / len(self._threads) / (time.monotonic() - self._started)
         self._is_over = True
         for thread in self._threads:
             thread.join()
 
     def _watch(self):
-        with httpx.Client(base_url=self._api.base_url, headers=self._api.headers) as own:
+        """With the lightest client there is, since a real viewer's work is on another machine."""
+
+        def get(path):
+            connection.request("GET", f"/api/{path}", headers=self._api.headers)
+            reply = connection.getresponse()
+            assert reply.status == 200
+            return reply.read()
+
+        with closing(HTTPConnection(self._api.base_url.netloc.decode())) as connection:
             frame = ""
             while not self._is_over:
-                if result := own.get("view", params={"all": 1, "after": frame}).json()["result"]:
-                    own.get(f"pictures/{result['picture']}").raise_for_status()
+                if result := json.loads(get(f"view?all=1&after={quote(frame)}"))["result"]:
+                    get(f"pictures/{result['picture']}")
                     frame, self._frames = result["frame"], self._frames + 1
 
 
 def play(pipe, jpegs):
     start = None
     with suppress(BrokenPipeError), pipe.open("wb", buffering=0) as file:
-        for number, jpeg in enumerate(cycle(jpegs)):
+        for number, jpeg in enumerate(jpegs):
             start = start or time.monotonic()
             time.sleep(max(start + number / 30 - time.monotonic(), 0))
             file.write(jpeg)
@@ -84,7 +94,7 @@ def with_viewers(folder, paths, title, lefts):
     scene = read_picture(paths[0]).resize((700, 525))
     jpegs = [to_jpeg(scene.crop((left, 20, left + 640, 500))) for left in lefts]
     os.mkfifo(camera := folder / f"{title}.mjpeg")
-    threading.Thread(target=play, args=[camera, jpegs], daemon=True).start()
+    threading.Thread(target=play, args=[camera, cycle(jpegs)], daemon=True).start()
     with served(camera) as api:
         next_question(api)
         api.get("view", params={"masks": 1}).raise_for_status()
@@ -99,12 +109,13 @@ def with_viewers(folder, paths, title, lefts):
                 watched += [seconds_for(api.post, "find", content=next(contents)) for _ in range(6)]
             rates.append(viewers.rate)
         api.post("find", content=next(contents), params={"masks": 1}).raise_for_status()
-        api.post("outline", json=place_in(api)).raise_for_status()
+        api.post("point", json={**place_in(api), "answer": "+part 7"}).raise_for_status()
+        api.post("find", content=next(contents), params={"masks": 1}).raise_for_status()
         print(
             f"  beside `find` on sent pictures: {median(rates):.1f}, and that loses "
             f"{1 - median(alone) / median(watched):.0%} of its speed"
         )
-        print(f"  peak memory, with masks: {peak_megabytes():.0f} MB")
+        print(f"  peak memory, with masks and a new name: {peak_megabytes():.0f} MB")
 
 
 def place_in(api):

@@ -33,10 +33,17 @@ def timed(title):
 
 
 @contextmanager
-def served(source=None):
+def served(source=None, *more):
     with tempfile.TemporaryDirectory() as memory:
         options = ("--task", "t", "--objects", "cup,book,chair", "--memory", memory, "--port", "0")
-        command = [ROBOT_TRAL, "serve", "--json", *options, *["--source", source] * bool(source)]
+        command = [
+            ROBOT_TRAL,
+            "serve",
+            "--json",
+            *options,
+            *more,
+            *["--source", source] * bool(source),
+        ]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
             address, token = json.loads(server.stdout.readline())["url"].split("?token=")
             headers = {"Authorization": f"Bearer {token}"}

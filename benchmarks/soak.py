@@ -1,64 +1,73 @@
-"""Teach and find through a long stream of changing scenes, watching memory, files and disk.
+"""Run `serve` on a long stream of changing scenes, watching its memory, files, threads and disk.
 
-Usage: python benchmarks/soak.py PICTURE_FOLDER [FRAMES]
+Usage: python benchmarks/soak.py PICTURE_FOLDER [MINUTES]
 
-Each scene is a new crop of a picture, held for some seconds of stream time and then panned. A
-question is answered now and then, so the disk grows only by those answers.
+The camera is a named pipe at 30 frames a second. Each scene is a new crop of a picture, held for
+some seconds and then panned. The object map is on, one viewer watches, and with each scene a
+client answers a question and asks for masks.
 """
 
-import math
+import os
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from robot_tral import Feed, Progress, Robot
-from robot_tral.imaging import read_picture
-from robot_tral.sources.frame import Frame, Source
+from interfaces import Viewers, peak_megabytes, play
+from page import served
+from robot_tral import Progress
+from robot_tral.imaging import read_picture, to_jpeg
 from robot_tral.sources.pictures import list_pictures
 
-FRAMES_PER_SCENE = 500
-PANNED_FRAMES = 20
-FRAMES_PER_ANSWER = 1000
+HELD_FRAMES, PANNED_FRAMES = 130, 20
+SCENE_SECONDS = (HELD_FRAMES + PANNED_FRAMES) / 30
 REPORTS = 10
 
 
-def stream(paths, count):
+def stream(paths):
     random = np.random.default_rng(0)
-    for number in range(count):
-        if (place := number % FRAMES_PER_SCENE) == 0:
-            scene = read_picture(paths[random.integers(len(paths))])
-            scene = scene.resize((700, 520), box=(*random.integers(60, size=2), *scene.size))
-        left = 2 * max(place - (FRAMES_PER_SCENE - PANNED_FRAMES), 0)
-        yield Frame(f"soak#{number}", scene.crop((left, 20, left + 640, 500)), time=number / 30)
+    while True:
+        scene = read_picture(paths[random.integers(len(paths))])
+        scene = scene.resize((700, 520), box=(*random.integers(60, size=2), *scene.size))
+        yield from [to_jpeg(scene.crop((0, 20, 640, 500)))] * HELD_FRAMES
+        for left in range(0, 2 * PANNED_FRAMES, 2):
+            yield to_jpeg(scene.crop((left, 20, left + 640, 500)))
 
 
-def main(pictures, count=100_000):
-    paths, process, count = list_pictures(Path(pictures), Progress()), psutil.Process(), int(count)
-    with tempfile.TemporaryDirectory() as folder, Robot(memory=folder) as robot:
-        feed = Feed()
-        teaching = robot.teach(
-            "soak", objects="cup,bowl,bottle,spoon", source=feed, budget=count, patience=math.inf
-        )
-        questions, started = iter(teaching), time.monotonic()
-        results = robot.find(source=Source(stream(paths, count), is_live=True))
-        for number, result in enumerate(results, 1):
-            feed.push(result.picture, time=result.time)
-            if number % FRAMES_PER_ANSWER == 1:
-                teaching.answer("y" if next(questions).confidence > 0.5 else "x")
-            if number % (count // REPORTS) == 0:
-                disk = sum(path.stat().st_size for path in Path(folder).rglob("*"))
-                print(
-                    f"{number} frames, {time.monotonic() - started:.0f} s, "
-                    f"{teaching.answers} answers: "
-                    f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} files, "
-                    f"{process.num_threads()} threads, {disk / 1e6:.1f} MB on disk",
-                    flush=True,
-                )
+def use(api):
+    if question := api.get("state").json()["question"]:
+        answer = "y" if question["confidence"] > 0.5 else "x"
+        api.post("answer", json={"question": question["id"], "answer": answer}).raise_for_status()
+    api.get("view", params={"masks": 1}).raise_for_status()
+
+
+def main(pictures, folder, minutes=60):
+    os.mkfifo(camera := folder / "camera.mjpeg")
+    frames = stream(list_pictures(Path(pictures), Progress()))
+    threading.Thread(target=play, args=[camera, frames], daemon=True).start()
+    with served(camera, "--budget", "5000") as api, Viewers(api, 1):
+        (server,) = psutil.Process().children()
+        memory = Path(server.cmdline()[server.cmdline().index("--memory") + 1])
+        started = time.monotonic()
+        for report in range(1, REPORTS + 1):
+            while time.monotonic() < started + 60 * float(minutes) * report / REPORTS:
+                time.sleep(SCENE_SECONDS)
+                use(api)
+            disk = sum(path.stat().st_size for path in memory.glob("*.sqlite"))
+            answers = api.get("state").json()["answers"]
+            print(
+                f"{time.monotonic() - started:.0f} s, {answers} answers: "
+                f"{server.memory_info().rss / 1e6:.0f} MB (at most {peak_megabytes():.0f}), "
+                f"{server.num_fds()} files, {server.num_threads()} threads, "
+                f"{disk / 1e6:.1f} MB on disk",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1], Path(scratch), *sys.argv[2:])

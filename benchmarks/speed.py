@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -116,21 +117,27 @@ def photos(data, stock, folder):
             with Image.open(scenes[number % len(scenes)]) as scene:
                 region = (number // len(scenes) * 20, 0, *scene.size)
                 scene.resize(size, box=region).save(pictures / f"{number}.jpg", quality=90)
-        commands = {
-            "ours": [ROBOT_TRAL, "find", "--json", "--source", pictures, *common],
-            "a plain script, CLIP alone": [
-                sys.executable,
-                Path(__file__).with_name("stock_clip.py"),
-                stock,
-                pictures,
-            ],
-        }
-        contenders = {
-            n: lambda c=c: subprocess.run(c, check=True, capture_output=True)
-            for n, c in commands.items()
-        }
-        race(f"find --whole-frame, {count} photos of {size[0]}x{size[1]}", contenders, count, 1)
+        title = f"{count} photos of {size[0]}x{size[1]}"
+        race_commands(title, pictures, count, stock, common, with_teaching=count == 1000)
         shutil.rmtree(pictures)
+    (pictures := folder / "products").mkdir()
+    for number, path in enumerate(sorted(data.glob("groceries/pool/*/*"))[::2]):
+        shutil.copy(path, pictures / f"{number}{path.suffix}")
+    race_commands(
+        "groceries, of which a quarter are the task's", pictures, number + 1, stock, common
+    )
+
+
+def race_commands(title, pictures, count, stock, common, with_teaching=False):
+    find = [ROBOT_TRAL, "find", "--json", "--source", pictures, *common]
+    script = [sys.executable, Path(__file__).with_name("stock_clip.py"), stock, pictures]
+    commands = {"ours": find, "a plain script, CLIP alone": script}
+    if with_teaching:
+        lesson = ["run", "--json", "--task", "t", "--budget", "0", "--source", pictures, *common]
+        commands |= {"ours with --all": [*find, "--all"], "our `run`": [ROBOT_TRAL, *lesson]}
+    run = partial(subprocess.run, check=True, capture_output=True)
+    contenders = {name: partial(run, command) for name, command in commands.items()}
+    race(f"find --whole-frame, {title}", contenders, count, 1)
 
 
 def detector(data):

@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 
 import robot_tral_export
 from robot_tral import BundleError
+from robot_tral.arrays import unit
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.loader import Engines
 from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.engines.parity import least_cosine
 from robot_tral.imaging import read_picture
 from robot_tral.perception.embedder import to_pixels
-from robot_tral_export import clip, convert, samples
+from robot_tral_export import clip, convert, owlvit, samples
 from robot_tral_export.int8 import quantise_patches, quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
 from support import BREAKFAST, events, linked_copy, name_at, refusal, robot_tral, wait_until
@@ -59,6 +60,37 @@ def test_a_second_export_does_nothing(bundle):
     before = snapshot(bundle)
     assert "up to date" in robot_tral("export", "--models", bundle, "--encoder", "vit-b/32").stdout
     assert snapshot(bundle) == before
+
+
+def test_a_bundle_for_one_device_is_half_the_size_and_stays_so(copy, table):
+    (done,) = events("export", "--models", copy, "--graphs", "CPU")
+    assert (done["converted"], done["graphs"]) == ([], ["cpu"])
+    assert done["bytes"] <= sum((copy / name).stat().st_size for name in snapshot(copy)) < 600e6
+    assert robot_tral_export.export(copy).graph_sets == ("cpu",)
+    assert "bowl" in robot_tral("find", "bowl", "--models", copy, "--source", table).stdout
+    assert "for the CPU\n" in robot_tral("doctor", "--models", copy).stdout.replace("\n ", "")
+    with pytest.raises(BundleError, match="only for a CPU"):
+        Bundle(copy).path("clip", "gpu_image")
+
+
+def test_a_bundle_for_a_gpu_is_refused_on_a_cpu(copy, table):
+    assert "for the GPU" in robot_tral("export", "--models", copy, "--graphs", "gpu").stdout
+    assert "--graphs both" in refusal("find", "bowl", "--models", copy, "--source", table)
+
+
+def test_the_detector_matches_transformers_at_a_frames_own_shape(bundle, demo):
+    model, processor = owlvit._load(owlvit.REFERENCE)
+    engine = Engines(bundle).load("detector", "image")
+    for size in ((768, 576), (640, 768)):
+        picture = demo[0].resize(size)
+        pixels = processor.image_processor(picture, do_resize=False, return_tensors="pt")
+        with torch.no_grad():
+            grid = model.image_embedder(pixels.pixel_values, interpolate_pos_encoding=True)[0]
+            expected = model.class_head.dense0(grid.flatten(1, 2)).numpy()
+            boxes = model.box_predictor(grid.flatten(1, 2), grid, True).numpy()
+        embeddings, corners, _ = engine.run(pixels=np.asarray(picture)[None])
+        assert least_cosine([embeddings], [unit(expected)]) > 0.98
+        assert np.abs(corners.reshape(1, -1, 2, 2).mean(axis=2) - boxes[..., :2]).mean() < 0.005
 
 
 def test_gpu_graphs_keep_to_what_tensorrt_takes(bundle):

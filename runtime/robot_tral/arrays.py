@@ -1,6 +1,6 @@
 """Array types, and the few array operations that every stage uses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,17 @@ def log_sum_exp(logits: Array) -> Array:
 
 def sigmoid(logits: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
+def greedy_matches(pairs: Iterable[tuple[int, int]]) -> dict[int, int]:
+    """Return a partner for each first item that gets one, given pairs with the best first."""
+    matches: dict[int, int] = {}
+    taken = set()
+    for first, second in pairs:
+        if first not in matches and second not in taken:
+            matches[first] = second
+            taken.add(second)
+    return matches
 
 
 def rounded(values: Array | Sequence[float] | float | None) -> Any:

@@ -31,7 +31,7 @@ from robot_tral.tasks.names import (
     task_key,
 )
 
-_FORMATS = {name: name for name in ("lesson", "folders", "coco", "yolo", "csv")}
+_FORMATS = {name: name for name in ("lesson", *datasets.WRITERS, "csv")}
 _MIN_ID_LENGTH = 4  # Hex digits that must be typed. By judgement, a typo then seldom hits an id.
 
 

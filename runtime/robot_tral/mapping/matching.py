@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robot_tral.arrays import greedy_matches
 from robot_tral.boxes import iou
 from robot_tral.mapping.entry import Entry
 from robot_tral.mapping.view import VIEW, Sighting, View, likeness
@@ -37,11 +38,7 @@ def match(
         if entry.name == sighting.name
         if (fit := _fit(view, sighting, colours[row], entry, tracks.get(sighting.track) == number))
     ]
-    matches: dict[int, int] = {}
-    for _, row, number in sorted(pairs, reverse=True):
-        if row not in matches and number not in matches.values():
-            matches[row] = number
-    return matches
+    return greedy_matches((row, number) for _, row, number in sorted(pairs, reverse=True))
 
 
 def _fit(

@@ -11,9 +11,7 @@ from robot_tral.files import file_name_for, new_folder, write_table
 from robot_tral.imaging import jpeg_size, read_picture, to_jpeg
 from robot_tral.memory.store import Store, count_classes
 from robot_tral.records import SHORT_ID, Example, Run
-from robot_tral.tasks.names import (
-    spelling_key,
-)
+from robot_tral.tasks.names import spelling_key
 
 _LOG_HEADER = "run,task,example,kind,question,guess,answer,asked_at,seconds"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from robot_tral.arrays import Array
+from robot_tral.arrays import Array, greedy_matches
 from robot_tral.boxes import iou
 from robot_tral.perception.change import Patch
 from robot_tral.perception.features import concatenate
@@ -84,10 +84,7 @@ class Tracker:
         steps = (
             (REID.related, REID.same_object) if is_stream else (REID.same_object, REID.same_view)
         )
-        pairs = np.argwhere(score > np.where(overlap > TRACKER.stayed_iou, *steps)).tolist()
-        fit = overlap + score
-        matches: dict[int, int] = {}
-        for row, column in sorted(pairs, key=lambda pair: -fit[tuple(pair)]):
-            if row not in matches and column not in matches.values():
-                matches[row] = column
+        may_match = score > np.where(overlap > TRACKER.stayed_iou, *steps)
+        order = np.argsort(-(overlap + score)[may_match], kind="stable")
+        matches = greedy_matches(np.argwhere(may_match)[order].tolist())
         return {row: self._tracks[column] for row, column in matches.items()}

@@ -15,7 +15,7 @@ from robot_tral.questions.question import Question
 from robot_tral.ros import outputs
 
 # A front end that starts late still gets the open question.
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOST_WAITING_LINES = 100  # It only bounds memory; a person sends one at a time.
 
@@ -34,8 +34,8 @@ class Topics:
     def __init__(self, node: Any) -> None:
         self.listener = Listener()
         self._events = node.create_publisher(String, "~/events", _EVENTS)
-        self._question = node.create_publisher(String, "~/question", _LATCHED)
-        self._picture = node.create_publisher(Image, "~/question_image", _LATCHED)
+        self._question = node.create_publisher(String, "~/question", LATCHED)
+        self._picture = node.create_publisher(Image, "~/question_image", LATCHED)
         self._lines: queue.Queue[str] = queue.Queue(_MOST_WAITING_LINES)
         self.is_interrupted = threading.Event()
         node.create_subscription(String, "~/answer", self._hear, 10)

@@ -5,7 +5,6 @@ from typing import Any
 
 from geometry_msgs.msg import Point, Vector3
 from rclpy.clock import Clock, ClockType
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -13,6 +12,7 @@ from robot_tral.errors import StorageError
 from robot_tral.mapping.entry import Remembered
 from robot_tral.mapping.store import ObjectMap
 from robot_tral.robot import Robot
+from robot_tral.ros.channel import LATCHED
 from robot_tral.ros.outputs import xyz
 
 _CHECK_SECONDS = 1.0
@@ -21,8 +21,7 @@ _TEXT_HEIGHT = 0.06  # Metres.
 
 def publish_map(node: Any, robot: Robot) -> None:
     """Keep `~/map` up to date, whichever process changes the map."""
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    publisher = node.create_publisher(MarkerArray, "~/map", latched)
+    publisher = node.create_publisher(MarkerArray, "~/map", LATCHED)
     object_map, shown = ObjectMap(robot.memory), None
 
     def check() -> None:

@@ -18,9 +18,7 @@ from robot_tral.sources.sampling import sampling_stride
 
 # Samples this far apart are reached by seeking. By judgement: key frames are usually closer.
 _SEEK_SECONDS = 10
-_JUMP = (
-    10  # Seconds. A longer step of a transport stream's clock is a reset, as for FFmpeg's tools.
-)
+_JUMP = 10  # Seconds. A longer step of a transport stream's clock is a reset, as for FFmpeg.
 _EARLY = 0.5  # Seconds by which a whole video may end before its stated length. By judgement.
 
 

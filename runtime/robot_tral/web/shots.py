@@ -11,7 +11,7 @@ from robot_tral.imaging import read_picture
 from robot_tral.memory.store import digest
 from robot_tral.records import Shot
 
-_PASSING_BYTES = 50_000_000  # Of a camera's frames: about 30 s at 640x480, and 3 s at 4K.
+_PASSING_BYTES = 50_000_000  # Of a camera's frames: about 20 s at 640x480, and 2 s at 4K.
 _HELD_BYTES = 100_000_000  # Of questions, uploads, and frames that were pointed at.
 _SHOWN_QUALITY = 85
 _SHOWN_COPIES = 4  # Viewers are at most a few frames apart.

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>robot_tral_interfaces</name>
-  <version>0.2.3</version>
+  <version>0.3.0</version>
   <description>The services, action and launch file of the robot-tral node.</description>
   <maintainer email="robot-tral@example.org">The robot-tral authors</maintainer>
   <license>MIT</license>

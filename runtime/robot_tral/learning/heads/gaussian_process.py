@@ -33,6 +33,7 @@ class ProcessSettings:
 
 
 PROCESS = ProcessSettings()
+_LEAST_CURVATURE = 1e-3  # Answers that are all fitted surely must still hold a later one back.
 
 
 class GaussianProcessHead(Classifier):
@@ -43,6 +44,8 @@ class GaussianProcessHead(Classifier):
     _answered_names: Array
     _is_doubted: Array
     _label_shift: float
+    _curvature: float
+    """Of a large fit's log-likelihood in one logit, for each example of the basis."""
 
     @classmethod
     def for_boxes(cls) -> type[Classifier]:
@@ -109,9 +112,10 @@ class GaussianProcessHead(Classifier):
 
     @cached_property
     def _noisy_inverse(self) -> Array:
-        """Of the covariance of the basis, with the least noise that softmax allows an answer."""
+        """Of the covariance of the basis, as in Laplace's method with one curvature for all."""
         covariance = _covariance(self.basis_kernel)
-        return np.linalg.inv(covariance + 2 * np.eye(len(covariance), dtype=np.float32))
+        noise = 1 / max(self._curvature, _LEAST_CURVATURE)
+        return np.linalg.inv(covariance + noise * np.eye(len(covariance), dtype=np.float32))
 
     def _fit_afresh(self) -> None:
         everyday = self.texts.all
@@ -128,6 +132,8 @@ class GaussianProcessHead(Classifier):
         else:
             across = _covariance(np.array(self.kernel_rows(replace(self.known))).T)
             self._weights = fit_basis_weights(covariance, across, prior, self.allowed)
+            fitted = softmax(prior + across @ self._weights)
+            self._curvature = float((fitted * (1 - fitted)).mean()) * len(prior) / len(self.basis)
 
     def _label_shift_from_other_tasks(self) -> float:
         """Return the logits by which other tasks' answers have inflated "anything else"."""

@@ -49,7 +49,7 @@ class Container(ABC):
 
     def __init__(self, path: Path, resources: ExitStack) -> None:
         self.path = path
-        self._resources = resources
+        self._is_indexed = False
 
     @abstractmethod
     def records(self, topic: str | None) -> Iterator[Record]:
@@ -65,10 +65,6 @@ class Container(ABC):
 
 
 class Ros1(Container):
-    def __init__(self, path: Path, resources: ExitStack) -> None:
-        super().__init__(path, resources)
-        self._is_indexed = False
-
     def indexed_contents(self) -> Contents | None:
         with suppress(Exception), rosbag1.Reader(self.path) as reader:
             counts = Counter[Channel]()
@@ -93,10 +89,6 @@ class Ros1(Container):
 
 class Mcap(Container):
     """rosbags cannot read it without an index, nor as Foxglove writes it for ROS 1."""
-
-    def __init__(self, path: Path, resources: ExitStack) -> None:
-        super().__init__(path, resources)
-        self._is_indexed = False
 
     def indexed_contents(self) -> Contents | None:
         with suppress(Exception), self.path.open("rb") as file:
