@@ -30,8 +30,14 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_collection_modifyitems(items):
-    """The longest tests go first, so that no worker is left alone with them at the end."""
+    """The longest tests go first, so that no worker is left alone with them at the end.
+
+    The second of two workers starts halfway, with those that need not wait for the first export.
+    """
     items.sort(key=lambda item: item.path.name != "test_real_pictures.py")
+    waiting = [item for item in items if "bundle" in item.fixturenames]
+    free = [item for item in items if "bundle" not in item.fixturenames]
+    items[:] = [*waiting[: len(items) // 2], *free, *waiting[len(items) // 2 :]]
 
 
 @pytest.fixture(scope="session")

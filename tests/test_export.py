@@ -13,17 +13,17 @@ from hypothesis import strategies as st
 
 import robot_tral_export
 from robot_tral import BundleError
-from robot_tral.arrays import unit
+from robot_tral.boxes import iou
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.loader import Engines
 from robot_tral.engines.onnx_runtime import CpuEngine
 from robot_tral.engines.parity import least_cosine
 from robot_tral.imaging import read_picture
 from robot_tral.perception.embedder import to_pixels
-from robot_tral_export import clip, convert, owlvit, samples
+from robot_tral_export import clip, convert, samples
 from robot_tral_export.int8 import quantise_patches, quantise_weight
 from robot_tral_export.tokenizer import clip_tokenizer
-from support import BREAKFAST, events, linked_copy, name_at, refusal, robot_tral, wait_until
+from support import BOXES, BREAKFAST, events, linked_copy, name_at, refusal, robot_tral, wait_until
 from teacher import ROBOT_TRAL
 
 TINY_TEXT = {"context_length": 16, "vocab_size": 49408, "width": 64, "heads": 2, "layers": 1}
@@ -78,19 +78,16 @@ def test_a_bundle_for_a_gpu_is_refused_on_a_cpu(copy, table):
     assert "--graphs both" in refusal("find", "bowl", "--models", copy, "--source", table)
 
 
-def test_the_detector_matches_transformers_at_a_frames_own_shape(bundle, demo):
-    model, processor = owlvit._load(owlvit.REFERENCE)
+@pytest.mark.parametrize("size", [(768, 576), (640, 768)])
+def test_the_detectors_boxes_are_as_tight_at_a_frames_own_shape(bundle, demo, size):
     engine = Engines(bundle).load("detector", "image")
-    for size in ((768, 576), (640, 768)):
-        picture = demo[0].resize(size)
-        pixels = processor.image_processor(picture, do_resize=False, return_tensors="pt")
-        with torch.no_grad():
-            grid = model.image_embedder(pixels.pixel_values, interpolate_pos_encoding=True)[0]
-            expected = model.class_head.dense0(grid.flatten(1, 2)).numpy()
-            boxes = model.box_predictor(grid.flatten(1, 2), grid, True).numpy()
-        embeddings, corners, _ = engine.run(pixels=np.asarray(picture)[None])
-        assert least_cosine([embeddings], [unit(expected)]) > 0.98
-        assert np.abs(corners.reshape(1, -1, 2, 2).mean(axis=2) - boxes[..., :2]).mean() < 0.005
+
+    def fits(size):
+        embeddings, boxes, _ = engine.run(pixels=np.asarray(demo[0].resize(size))[None])
+        assert embeddings.shape[1] == size[0] * size[1] // 32**2
+        return iou(np.array(list(BOXES.values())), boxes[0] * (demo[0].size * 2)).max(axis=1)
+
+    assert fits(size).mean() > fits((768, 768)).mean() - 0.02
 
 
 def test_gpu_graphs_keep_to_what_tensorrt_takes(bundle):
@@ -217,7 +214,8 @@ def test_the_check_notices_another_preprocessing(bundle, original):
     assert least_cosine(CpuEngine(graph).run(pixels=squashed), original.image.see(pictures)) < 0.98
 
 
-def test_a_damaged_file_is_named_and_exported_again(copy):
+def test_a_damaged_file_is_named_and_exported_again(copy, monkeypatch):
+    monkeypatch.setattr(convert, "vocabulary_texts", lambda _: {"tea": ["tea"]})  # It is quicker.
     graph = Bundle(copy).path("sentences", "cpu_text")
     graph.unlink()
     graph.write_bytes(b"cut short")

@@ -47,12 +47,12 @@ def test_each_object_is_asked_about_once_and_then_found(robot, table):
     assert [found.name for found in result.objects] == ["bowl"]
 
 
-def test_a_moving_view_is_followed(robot, monkeypatch):
+def test_a_moving_view_is_followed(robot, demo, monkeypatch):
     embedded, embed = [], Models.embed
     monkeypatch.setattr(
         Models, "embed", lambda *args: embedded.append(len(rows := embed(*args))) or rows
     )
-    asked = teach(robot, lambda _: "s", source="demo")
+    asked = teach(robot, lambda _: "s", source=demo[:4])
     assert len(asked) <= 8 + len(BREAKFAST)  # Each object once, and a long shot for each name.
     assert np.mean(embedded[1:]) < 0.8 * embedded[0]
 

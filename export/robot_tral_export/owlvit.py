@@ -165,9 +165,10 @@ def _detector_graph(
     for name in ("box_head.dense0", "box_head.dense1"):
         x = heads.activate(heads.linear(x, state.linear(name)), "gelu")
     offsets = heads.linear(x, state.linear("box_head.dense2"))
-    centred = op("Sigmoid", op("Add", offsets, grid.box_bias() if grid else box_bias))
+    centred = op("Sigmoid", op("Add", offsets, grid.rows_of(box_bias) if grid else box_bias))
     to_corners = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2)).astype(np.float32)
-    graph.output("boxes", op("MatMul", centred, to_corners), ["batch", count, 4])
+    corners = op("MatMul", centred, to_corners)
+    graph.output("boxes", grid.within_picture(corners) if grid else corners, ["batch", count, 4])
 
     scale = op("Elu", heads.linear(features, state.linear("class_head.logit_scale")))
     scale = op("Add", scale, np.float32(1))

@@ -1,58 +1,32 @@
 """Let a vision tower that was trained on squares take a picture with fewer rows or columns."""
 
 import numpy as np
-import torch
 
 from robot_tral.arrays import Array
 from robot_tral_export.graph import Graph, integers
 
-_LOGIT_SLACK = 1e-4  # OWL-ViT's own, which keeps the last patch's logit finite.
-
 
 class PatchGrid:
-    """The patches of the graph's `pixels`, with up to `most` of them each way.
+    """The patches of the graph's `pixels`, as the top left of a square with `most` each way.
 
-    Its results are those of transformers with `interpolate_pos_encoding`. They come from a table
-    for each axis, with an entry for each count of patches, since a bicubic Resize is slow.
+    To the tower, that is a padded picture whose padding is left out. Interpolating the position
+    embeddings in its place makes OWL-ViT's boxes too long, by up to a tenth.
     """
 
     def __init__(self, graph: Graph, patch: int, most: int) -> None:
         self._graph = graph
         self._most = most
-        counts = graph.op("Div", graph.op("Shape", "pixels"), integers(patch))
-        self._rows, self._columns = (graph.slice(counts, 0, axis, axis + 1) for axis in (1, 2))
+        sides = graph.slice(graph.op("Shape", "pixels"), 0, 1, 3)
+        self._counts = graph.op("Div", sides, integers(patch))
 
-    def positions(self, trained: Array) -> str:
-        """Return (patches, width) position embeddings, from the (most², width) of a square."""
-        graph, most = self._graph, self._most
-        weights = [_bicubic_weights(most, count) for count in range(1, most + 1)]
-        across, down = (self._entry(weights, count) for count in (self._columns, self._rows))
-        narrowed = graph.op("MatMul", across, trained.reshape(most, most, -1))
-        shortened = graph.op("MatMul", down, graph.reshape(narrowed, most, -1))
-        return graph.reshape(shortened, -1, trained.shape[1])
+    def rows_of(self, table: Array) -> str:
+        """Return the (patches, width) rows of a table that has one for each patch of the square."""
+        square = table.reshape(self._most, self._most, -1)
+        own = self._graph.op("Slice", square, integers(0, 0), self._counts)
+        return self._graph.reshape(own, -1, table.shape[1])
 
-    def box_bias(self) -> str:
-        """Return the (patches, 4) logits of each patch's own x, y, width and height."""
-        graph = self._graph
-        logits = [_place_logits(count) for count in range(1, self._most + 1)]
-        across = self._entry([np.kron(each, [1, 0]) for each in logits], self._columns)
-        down = self._entry([np.kron(each, [0, 1]) for each in logits], self._rows)
-        return graph.reshape(graph.op("Add", graph.reshape(down, -1, 1, 4), across), -1, 4)
-
-    def _entry(self, table: list[Array], count: str) -> str:
-        """Return `table[count - 1]`, which has `count` rows."""
+    def within_picture(self, corners: str) -> str:
+        """Return boxes in fractions of the picture, given them in fractions of the square."""
         op = self._graph.op
-        starts = op("Gather", integers(0, 0, *np.cumsum(range(1, self._most))), count)
-        return op("Slice", np.vstack(table).astype(np.float32), starts, op("Add", starts, count))
-
-
-def _bicubic_weights(before: int, after: int) -> Array:
-    """Return the (after, before) matrix that resamples one axis."""
-    identity = torch.eye(before)[None, None]
-    return torch.nn.functional.interpolate(identity, (after, before), mode="bicubic")[0, 0].numpy()
-
-
-def _place_logits(count: int) -> Array:
-    """Return (count, 2) logits of the place and the length of each patch along one axis."""
-    shares = np.column_stack([np.arange(1, count + 1), np.ones(count)]) / count
-    return np.asarray(np.log(shares + _LOGIT_SLACK) - np.log1p(_LOGIT_SLACK - shares))
+        spans = self._graph.cast(op("Gather", self._counts, integers(1, 0, 1, 0)), np.float32)
+        return op("Mul", corners, op("Div", np.float32(self._most), spans))

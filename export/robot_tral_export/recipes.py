@@ -14,7 +14,7 @@ from robot_tral.tasks.vocabulary import vocabulary
 
 # Raise one when the graphs change, so that `export` replaces earlier ones.
 _GRAPH_REVISION = 2
-_OWN_REVISIONS = {"detector": 3}
+_OWN_REVISIONS = {"detector": 4}
 _CHECKPOINT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
 # The models that a user may replace, and the option that does it.
 OPTIONS = {"clip": "--encoder", "detector": "--detector"}

@@ -41,7 +41,7 @@ def vision_tokens(
     # An empty first token takes the class embedding along with its position.
     positions = tower.positions.copy()
     positions[0] += tower.class_token
-    fitted = op("Concat", positions[:1], grid.positions(positions[1:]), axis=0) if grid else None
+    fitted = op("Concat", positions[:1], grid.rows_of(positions[1:]), axis=0) if grid else None
     x = op("Add", op("Pad", x, integers(0, 1, 0, 0, 0, 0)), fitted or positions)
     x = layers.norm(x, tower.first_norm)
     x = layers.transformer(x, tower.transformer, first_only=first_only)
