@@ -71,7 +71,7 @@ def test_a_particular_mug_is_told_from_its_look_alikes_and_is_a_mug_too(robot):
 
 
 def test_it_is_known_after_another_side_and_another_mug(robot):
-    scenes = [table_with("red"), table_with("blue", "red", turn=25)]
+    scenes = [table_with("red"), table_with("blue", "red", turn=40)]
     teaching, asked = teach_red(robot, scenes)
     assert Counter(asked) == {"red": 2, "blue": 1}
     assert (teaching.report().known, teaching.report().needs) == ((SAMS,), {})
