@@ -7,6 +7,7 @@ the viewers make the page's own calls. They all run on the same cores as the rob
 import io
 import json
 import os
+import shutil
 import sys
 import tempfile
 import threading
@@ -129,10 +130,24 @@ def peak_megabytes():
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
 
 
+def with_a_folder(folder, paths):
+    """The folder is read on engines of its own, while the page uses the others."""
+    (few := folder / "few").mkdir()
+    for path in paths[:6]:
+        shutil.copy(path, few)
+    with served(few) as api:
+        api.get("view", params={"masks": 1}).raise_for_status()
+        next_question(api)
+        api.post("point", json={**place_in(api), "answer": "+part 7"}).raise_for_status()
+        api.get("view", params={"masks": 1, "index": 1}).raise_for_status()
+        print(f"A folder: peak memory, with masks and a new name: {peak_megabytes():.0f} MB")
+
+
 def main(pictures):
     paths = sorted(pictures.iterdir())
     over_http(paths)
     with tempfile.TemporaryDirectory() as folder:
+        with_a_folder(Path(folder), paths)
         with_viewers(Path(folder), paths, "still", [0])
         with_viewers(Path(folder), paths, "moving", [*range(60), *range(60, 0, -1)])
 

@@ -130,7 +130,7 @@ def test_a_camera_puts_unlikely_boxes_off_and_catches_up_once_it_is_still():
     for moment in (2, 4, 6):
         found = pipeline.process(Frame("", marked, time=moment), attention)
         embedded.append(sum(each.features["is_embedded"][0] for each in found))
-    assert embedded == [2, 4, 5]
+    assert embedded == [2, 5, 5]
 
 
 @given(st.lists(st.integers()), st.integers(1, 5))

@@ -81,7 +81,7 @@ class Pipeline:
         Threads that share a camera each pass their own `reader`. The frame is searched for all
         readers' objects, so that one detection serves them all.
         """
-        ahead = self._ahead if self._ahead and self._ahead.frame is frame else None
+        ahead = self._ahead_of(frame)
         thumbnail = (ahead and ahead.thumbnail) or Thumbnail(frame.picture)
         given_at = time.monotonic()
         with self._lock:
@@ -122,6 +122,9 @@ class Pipeline:
         with self._lock:
             self._attention.pop(reader, None)
             self._views.pop(reader, None)
+
+    def _ahead_of(self, frame: Frame) -> Ahead | None:
+        return self._ahead if self._ahead and self._ahead.frame is frame else None
 
     def _detections(
         self, frame: Frame, thumbnail: Thumbnail, attention: Attention
@@ -171,17 +174,16 @@ class Pipeline:
         picture = frame.picture
         before = self._key.thumbnail if self._key and self._detector.finds_boxes else None
         shift = before.shift_to(thumbnail) if before and before.size == picture.size else None
-        ahead = self._ahead
-        look = (
-            ahead.look if ahead and ahead.frame is frame and ahead.attention == attention else None
-        )
+        ahead = self._ahead_of(frame)
+        look = ahead.look if ahead and ahead.attention == attention else None
         look = look or glance(self._models, self._detector, picture, attention)
         boxes, features = look.boxes, look.features
         motion = None if shift is None else shift * picture.size
         tracks = self._tracker.update(boxes, features, motion, is_stream=frame.time is not None)
         wanted = np.flatnonzero(look.is_wanted).tolist()
         changed = [row for row in wanted if not tracks[row].looks_the_same_in(picture)]
-        put_off = self._put_off(changed, tracks, look.is_likely) if self._worker else set()
+        is_hurried = self._worker and before and not before.is_still_in(thumbnail)
+        put_off = self._put_off(changed, tracks, look.is_likely) if is_hurried else set()
         wanted, changed = ([r for r in rows if r not in put_off] for rows in (wanted, changed))
         left = [row for row in changed if not features["is_embedded"][row]]
         features[left] = self._models.embed(features[left], [(picture, box) for box in boxes[left]])
@@ -196,7 +198,7 @@ class Pipeline:
         return KeyFrame(frame.time, thumbnail, None if put_off else attention, detections, picture)
 
     def _put_off(self, changed: list[int], tracks: list[Track], is_likely: Array) -> set[int]:
-        """Return the rows whose new view can wait, so that a camera's results do not.
+        """Return the rows whose new view can wait, so that a moving camera's results do not.
 
         Unlikely boxes that were embedded before take turns in what room one batch has left.
         """
