@@ -19,7 +19,7 @@ from robot_tral import Robot
 from robot_tral.imaging import read_picture
 from teacher import label_at, read_boxes, teach
 
-ROUNDS = 3
+ROUNDS = 2
 BUDGET = 25
 
 

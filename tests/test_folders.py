@@ -66,6 +66,14 @@ def test_an_import_embeds_and_goes_on_where_it_was_stopped(models, crops):
     assert "bowl" in found.stdout.rpartition(": ")[2]
 
 
+def test_an_import_never_changes_a_tasks_mode(crops):
+    assert "no bundle" in robot_tral("memory", "import", crops).stderr
+    assert (
+        "stays a task for scenes" in robot_tral("memory", "import", crops, "--whole-frame").stderr
+    )
+    assert not events("memory", "list")[0]["tasks"][0]["whole_frame"]
+
+
 def test_an_import_is_kept_when_the_bundle_is_damaged(crops, tmp_path):
     (tmp_path / "manifest.json").write_text("{")
     done = robot_tral("memory", "import", crops, "--models", tmp_path)

@@ -66,6 +66,7 @@ def test_a_copied_bundle_works_offline_on_python_3_10_and_numpy_1(
     program = [*offline, scripts / "robot-tral"]
     teach_and_find(program, table)
     assert events("export", program=program)[0]["converted"] == []
+    assert "could not make them again" in refusal("export", "--graphs", "gpu", program=program)
     assert "[cpu,export]" in refusal("export", "--models", tmp_path / "new", program=program)
 
     call(scripts / "pip", "uninstall", "--yes", "onnxruntime")

@@ -39,6 +39,8 @@ class ExportResult:
     """Empty when the bundle was up to date."""
     graph_sets: tuple[str, ...]
     """Those that the bundle holds, of "cpu" and "gpu"."""
+    is_outdated: bool = False
+    """Whether it would have been converted again, if this machine could do that."""
 
     @property
     def size(self) -> int:
@@ -63,7 +65,7 @@ def export(
     folder = models_folder(models)
     present = _present_models(folder)
     held = held_graph_sets(folder) if present else GRAPH_SETS
-    wanted = held if graphs is None else choose("graphs", graphs, _GRAPHS)
+    wanted = held if graphs is None else choose("set of graphs", graphs, _GRAPHS)
     sources = {name: model.source for name, model in present.items()}
     recipes = load_recipes(encoder or sources.get("clip"), detector or sources.get("detector"))
     # A copied bundle may name a checkpoint that is only on the machine that made it.
@@ -90,15 +92,18 @@ def export(
         if wanted != held:
             with staged(folder) as staging:
                 staging.publish(read_manifest(folder), wanted)
-        return ExportResult(folder, Manifest(FORMAT, models), (), wanted)
+        return ExportResult(folder, Manifest(FORMAT, models), (), wanted, bool(needed))
 
     if not needed:
         return unconverted(kept)
 
     progress = progress or Progress()
-    if missing := [package for package in _NEEDED if find_spec(package) is None]:
+    if missing := missing_packages():
         if encoder is None and detector is None and intact and not damaged:
-            progress.note("The bundle is from another release. It works, and is left as it is.")
+            progress.note(
+                "The bundle is from another release. It works, but to bring it up to date, export "
+                "on a machine that has the `export` extra, and copy it again."
+            )
             return unconverted(intact)
         is_damaged = damaged and set(wanted) <= set(held)
         raise BundleError(
@@ -115,6 +120,11 @@ def export(
         manifest = Manifest(FORMAT, {name: (kept | fresh)[name] for name in (*recipes, *kept)})
         staging.publish(manifest, wanted)
     return ExportResult(folder, manifest, needed, wanted)
+
+
+def missing_packages() -> list[str]:
+    """Return the packages that converting a model needs, and that are not installed."""
+    return [package for package in _NEEDED if find_spec(package) is None]
 
 
 def _is_whole(folder: Path, model: Model, graph_sets: tuple[str, ...]) -> bool:

@@ -43,14 +43,22 @@ def export(
     import robot_tral_export
     from robot_cli.progress import ShownProgress
     from robot_tral.engines.loader import Engines, choose_device
+    from robot_tral.engines.manifest import GRAPH_SETS
+    from robot_tral.errors import BundleError
+    from robot_tral_export.bundle_writer import missing_packages
 
-    choose_device(device)  # A typo should not wait for the export.
+    own = choose_device(device).graphs  # A typo should not wait for the export.
+    if graphs and graphs.strip().lower() in set(GRAPH_SETS) - {own} and missing_packages():
+        raise BundleError(
+            f"This machine runs the {own.upper()} graphs, and could not make them again. "
+            f"Give --graphs {own}, or run this where the bundle was exported."
+        )
     with closing(ShownProgress()) as progress:
         result = robot_tral_export.export(
             models, encoder, progress, detector=detector, graphs=graphs
         )
         engines = Engines(result.folder, device, progress=progress)
-        if engines.device.graphs in result.graph_sets:  # Or it is for another machine.
+        if own in result.graph_sets:
             engines.prepare()
     exported = {name: result.manifest.models[name] for name in result.converted}
     if json:
@@ -67,6 +75,9 @@ def export(
         return
     for name, model in exported.items():
         say(f"{name}: {model.source} matches torch (least cosine {min(model.parity.values()):.4f})")
-    say(f"The bundle in {result.folder} is {'ready' if exported else 'up to date'}.")
+    state = "ready" if exported or result.is_outdated else "up to date"
+    say(f"The bundle in {result.folder} is {state}.")
     devices = " and ".join(map(str.upper, result.graph_sets))
     say(f"It has graphs for the {devices}, and takes {result.size / 1e9:.2f} GB.")
+    if own not in result.graph_sets:
+        say(f"This machine's {own.upper()} cannot run it, so copy it to the robot.")

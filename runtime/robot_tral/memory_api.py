@@ -209,7 +209,7 @@ class Memory:
         """Import a lesson file, or a data set as `task`, which defaults to its folder's name.
 
         `split` is "train", "val", "test" or "all". By default, held-out splits are left out. With
-        `whole_frame`, a task that was not taught here takes each picture as one object.
+        `whole_frame`, a new task takes each picture as one object.
         """
         source = Path(path).expanduser()
         if not source.exists():

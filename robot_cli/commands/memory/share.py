@@ -74,6 +74,10 @@ def import_(
     from robot_tral.engines.manifest import MANIFEST_NAME
     from robot_tral.folders import models_folder
 
+    if device:
+        from robot_tral.engines.loader import choose_device
+
+        choose_device(device)  # A typo should not wait for the import.
     with closing(ShownProgress()) as progress, Memory(memory, progress) as opened:
         imported = opened.merge(path, task=task, split=split, whole_frame=whole_frame)
         held = opened.contents().answers
@@ -84,8 +88,10 @@ def import_(
             say(f"Conflict: {conflict}")
         added = count(imported.added, "answer")
         say(f"Added {added} and updated {imported.updated}. The memory holds {held}.")
-    if (models_folder(models) / MANIFEST_NAME).exists():  # A memory can be edited without one.
+    if ((bundle := models_folder(models)) / MANIFEST_NAME).exists():
         _embed(models, memory, device, threads)
+    else:
+        tell(f"There is no bundle in {bundle}, so the first `find` will embed these answers.")
 
 
 def _embed(

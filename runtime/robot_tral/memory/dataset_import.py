@@ -53,10 +53,15 @@ def import_dataset(
         raise DatasetError(f"{path} has over {MAX_EXAMPLES:,} photos or boxes. Give a part of it.")
     names = {name: _class_name(name) for name in dict.fromkeys(label.name for label in labels)}
     run = _run(store, task or layout.folder.resolve().name, checked_names(names.values()))
-    if whole_frame:
-        if labels[0].box:
-            raise DatasetError(f"{path} has boxes, so it is of scenes. Leave out --whole-frame.")
-        run = replace(run, task=replace(run.task, whole_frame=True))
+    if whole_frame and labels[0].box:
+        raise DatasetError(f"{path} has boxes, so it is of scenes. Leave out --whole-frame.")
+    if stored := store.task(run.task.text):
+        if whole_frame and not stored.whole_frame:
+            progress.note(
+                f'"{stored.text}" stays a task for scenes. --whole-frame is for a new one.'
+            )
+        whole_frame = stored.whole_frame
+    run = replace(run, task=replace(run.task, whole_frame=whole_frame))
     spellings = {spelling_key(name): name for name in run.task.objects}
     names = {given: spellings[spelling_key(name)] for given, name in names.items()}
 

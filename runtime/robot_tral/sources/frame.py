@@ -84,7 +84,7 @@ class Source:
             finally:
                 timer.cancel()
 
-        return replace(self, frames=frames())
+        return replace(self, frames=frames(), is_live=True)  # So that nobody reads ahead of time.
 
     def close(self) -> None:
         """Release the file or camera."""
