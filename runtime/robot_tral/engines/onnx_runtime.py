@@ -1,6 +1,5 @@
 """Run one ONNX graph with ONNX Runtime, on the CPU or through CUDA."""
 
-import ctypes
 import io
 import os
 import platform
@@ -14,6 +13,7 @@ from typing import Any
 from robot_tral.arrays import Array
 from robot_tral.engines.hardware import has_offline_cores
 from robot_tral.errors import EngineError
+from robot_tral.heap import trim_heaps
 
 CUDA_PROVIDER = "CUDAExecutionProvider"
 _FATAL_ONLY = 4  # ONNX Runtime's number for the log level that prints only fatal errors.
@@ -76,7 +76,7 @@ class CpuEngine:
                 f"{graph} cannot be loaded ({_first_line(error)}). "
                 'Check the free memory, and run `pip install ".[cpu]"`.'
             ) from error
-        ctypes.CDLL(None).malloc_trim(0)  # Loading leaves a freed copy of the weights on the heap.
+        trim_heaps()  # Loading leaves a freed copy of the weights on the heap.
 
     def run(self, **inputs: Array) -> list[Array]:
         return list(self._session.run(None, inputs))

@@ -15,6 +15,7 @@ import numpy as np
 
 from robot_tral.arrays import Array
 from robot_tral.boxes import Box
+from robot_tral.heap import trim_now_and_then
 from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Detector
 from robot_tral.perception.features import Detection
@@ -171,6 +172,7 @@ class Pipeline:
         return key.follow(thumbnail, shift)
 
     def _detect(self, frame: Frame, thumbnail: Thumbnail, attention: Attention) -> KeyFrame:
+        trim_now_and_then()
         picture = frame.picture
         before = self._key.thumbnail if self._key and self._detector.finds_boxes else None
         shift = before.shift_to(thumbnail) if before and before.size == picture.size else None
