@@ -28,7 +28,7 @@ from robot_tral.sources.frame import Frame, Source
 from vision_msgs.msg import Detection2DArray
 
 RATE = 30
-CALLS = 17
+CALLS = 12  # They must end before the film does.
 WARM_UP_SECONDS, SECONDS = 10, 20
 COMMAND = (sys.executable, "-c", "from robot_cli.app import main; main()")
 

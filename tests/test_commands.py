@@ -30,7 +30,8 @@ def test_run_then_find(models, table, tmp_path):
 
     (frame,) = events("find", "--source", table, "--all", "--save", tmp_path / "drawn")
     assert [found["name"] for found in frame["objects"]][-1] is None
-    assert all(found["name"] == name_at(found["box"]) for found in frame["objects"][:-1])
+    named = [(found["name"], name_at(found["box"])) for found in frame["objects"] if found["name"]]
+    assert sorted(named) == [(name, name) for name in sorted(BREAKFAST)]
     x1, y1, _, y2 = frame["objects"][0]["box"]
     red, green, _ = Image.open(tmp_path / "drawn/table.found.jpg").getpixel((x1, (y1 + y2) // 2))
     assert green > red + 60

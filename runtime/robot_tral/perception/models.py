@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from robot_tral.arrays import Array, unit
 from robot_tral.boxes import areas
@@ -171,12 +172,17 @@ def bundle_models(engines: Engines, fetch: Fetch) -> Iterator[Models]:
         f"{weights} {_REVISION}", f"{engines.identity('image', *names)} {_REVISION}"
     )
 
+    limits: list[threadpool_limits] = []
+
     @contextmanager
     def for_one_core(single: Engines) -> Iterator[Models]:
         twin, own = detector.on(single), {name: GraphEmbedder(single, name) for name in embedders}
+        # NumPy's other threads would only wait for cores that are all busy.
+        limits.append(threadpool_limits(1, "blas"))
         try:
             yield Models(texts, twin, own, identity)
         finally:
+            limits.pop().restore_original_limits()  # The newest first, as jobs may overlap.
             for graph in (twin.graph, *own.values()):
                 graph.cancel()
 

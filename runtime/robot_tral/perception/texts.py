@@ -1,5 +1,6 @@
 """Text embeddings. The vocabulary's come with the bundle, and a task's are cached on disk."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
@@ -28,12 +29,15 @@ class Texts:
 
     @classmethod
     def from_bundle(cls, engines: Engines, fetch: Fetch) -> "Texts":
+        one_at_a_time = threading.Lock()  # Every search needs a new name, and a tower is large.
+
         def embed(model: str, texts: list[str]) -> Array:
             def compute(missing: list[str]) -> list[bytes]:
                 tower = engines.text_tower(model)  # Loaded only here, and freed at once.
                 return [row.astype("<f4").tobytes() for row in tower.embed(missing)]
 
-            stored = fetch(f"text {engines.identity('text', model)}", texts, compute)
+            with one_at_a_time:
+                stored = fetch(f"text {engines.identity('text', model)}", texts, compute)
             return np.frombuffer(stored, "<f4").reshape(len(texts), -1)
 
         return cls(engines.bundle.vocabulary("clip"), embed)
