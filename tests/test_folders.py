@@ -50,6 +50,11 @@ def test_whole_photos_keep_their_full_size_and_their_confidence(models, demo, cr
     )
 
 
+def test_a_wait_on_a_folder_does_not_read_past_its_time(models, demo):
+    with Robot(threads=2) as robot:
+        assert len(list(robot.find("bowl", source=demo[:6], timeout=0.05))) == 1
+
+
 def test_an_import_embeds_and_goes_on_where_it_was_stopped(models, crops):
     class Impatient(Progress):
         def step(self, label, done, total):

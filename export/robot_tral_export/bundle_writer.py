@@ -45,8 +45,7 @@ class ExportResult:
     @property
     def size(self) -> int:
         """The bytes that a robot needs for the bundle."""
-        files = {file for model in self.manifest.models.values() for file in model.files.values()}
-        return sum(file.size for file in files if file.is_needed_by(self.graph_sets))
+        return sum(file.size for file in self.manifest.files_for(self.graph_sets))
 
 
 def export(
@@ -65,7 +64,7 @@ def export(
     folder = models_folder(models)
     present = _present_models(folder)
     held = held_graph_sets(folder) if present else GRAPH_SETS
-    wanted = held if graphs is None else choose("set of graphs", graphs, _GRAPHS)
+    wanted = held if graphs is None else graph_sets_named(graphs)
     sources = {name: model.source for name, model in present.items()}
     recipes = load_recipes(encoder or sources.get("clip"), detector or sources.get("detector"))
     # A copied bundle may name a checkpoint that is only on the machine that made it.
@@ -122,14 +121,17 @@ def export(
     return ExportResult(folder, manifest, needed, wanted)
 
 
+def graph_sets_named(typed: str) -> tuple[str, ...]:
+    return choose("set of graphs", typed, _GRAPHS)
+
+
 def missing_packages() -> list[str]:
     """Return the packages that converting a model needs, and that are not installed."""
     return [package for package in _NEEDED if find_spec(package) is None]
 
 
 def _is_whole(folder: Path, model: Model, graph_sets: tuple[str, ...]) -> bool:
-    needed = (file for file in model.files.values() if file.is_needed_by(graph_sets))
-    return all(is_intact(folder, file) for file in needed)
+    return all(is_intact(folder, file) for file in model.files_for(graph_sets).values())
 
 
 def _detector_knows_vocabulary(folder: Path) -> bool:

@@ -36,8 +36,7 @@ class Staging:
 
     def publish(self, manifest: Manifest, graph_sets: tuple[str, ...]) -> None:
         """Make the bundle that of `manifest`, with only these sets of graphs."""
-        files = (file for model in manifest.models.values() for file in model.files.values())
-        used = {file.path for file in files if file.is_needed_by(graph_sets)}
+        used = {file.path for file in manifest.files_for(graph_sets)}
         self._write(MANIFEST_NAME, msgspec.json.format(msgspec.json.encode(manifest)))
         for name in used:
             if (self.folder / name).exists():

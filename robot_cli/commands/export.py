@@ -43,12 +43,11 @@ def export(
     import robot_tral_export
     from robot_cli.progress import ShownProgress
     from robot_tral.engines.loader import Engines, choose_device
-    from robot_tral.engines.manifest import GRAPH_SETS
     from robot_tral.errors import BundleError
-    from robot_tral_export.bundle_writer import missing_packages
+    from robot_tral_export.bundle_writer import graph_sets_named, missing_packages
 
     own = choose_device(device).graphs  # A typo should not wait for the export.
-    if graphs and graphs.strip().lower() in set(GRAPH_SETS) - {own} and missing_packages():
+    if graphs and own not in graph_sets_named(graphs) and missing_packages():
         raise BundleError(
             f"This machine runs the {own.upper()} graphs, and could not make them again. "
             f"Give --graphs {own}, or run this where the bundle was exported."

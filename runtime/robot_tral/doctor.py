@@ -131,9 +131,8 @@ def _onnxruntime(device: str | None) -> _Finding:
 def _bundle(folder: Path) -> _Finding:
     bundle = Bundle(folder)
     for name, model in bundle.manifest.models.items():
-        for role, file in model.files.items():
-            if file.is_needed_by(bundle.graph_sets):
-                bundle.path(name, role)
+        for role in model.files_for(bundle.graph_sets):
+            bundle.path(name, role)
     devices = " and ".join(map(str.upper, bundle.graph_sets))
     return "ok", f"{bundle.manifest.models['clip'].source} in {folder}, for the {devices}"
 

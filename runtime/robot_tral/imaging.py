@@ -25,6 +25,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
 
 pillow_heif.register_heif_opener(thumbnails=False)
+# Pillow warns of odd metadata and of large sizes. `catch_warnings` is not safe among threads.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class Header(NamedTuple):
@@ -72,13 +74,11 @@ def read_reduced(
 def _opened(file: Path | bytes, name: str) -> Iterator[Image.Image]:
     """Yield the undecoded picture, and raise any fault in reading it as `SourceError`."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow warns of odd metadata, and of large sizes.
-            opened = file if isinstance(file, Path) else io.BytesIO(file)
-            with Image.open(opened, formats=_FORMATS) as picture:
-                check_size(picture.size, name)
-                yield picture
-                return
+        opened = file if isinstance(file, Path) else io.BytesIO(file)
+        with Image.open(opened, formats=_FORMATS) as picture:
+            check_size(picture.size, name)
+            yield picture
+            return
     except UnidentifiedImageError:
         cause = "it is not in a known picture format"
     except MemoryError:

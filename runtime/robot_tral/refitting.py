@@ -87,13 +87,16 @@ class DayAndNight:
         self.by_day = by_day
         self._by_night = cache(partial(executor.submit, CurrentSearch, grey, search, executor))
 
-    def for_picture(self, picture: Image.Image, *, may_wait: bool = True) -> CurrentSearch:
-        """Unless it `may_wait`, the search in colour stands in until the grey one is fitted."""
+    def ready_for(self, picture: Image.Image, *, is_hurried: bool) -> FittedSearch:
+        return self.for_picture(picture, is_hurried=is_hurried).ready(is_hurried=is_hurried)
+
+    def for_picture(self, picture: Image.Image, *, is_hurried: bool = False) -> CurrentSearch:
+        """If it `is_hurried`, the search in colour stands in until the grey one is fitted."""
         if not is_grey(picture) or is_blank(picture):
             return self.by_day
-        answered = self.by_day.ready(is_hurried=not may_wait).classifier
+        answered = self.by_day.ready(is_hurried=is_hurried).classifier
         is_coloured = answered.known.features["colours"].any(axis=1)
         if answered.task.whole_frame or 2 * is_coloured.sum() <= is_coloured.size:
             return self.by_day
         by_night = self._by_night()
-        return by_night.result() if may_wait or by_night.done() else self.by_day
+        return by_night.result() if not is_hurried or by_night.done() else self.by_day

@@ -3,11 +3,11 @@
 import re
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 from robot_tral.boxes import Place
@@ -47,7 +47,7 @@ from robot_tral.teaching.review import Review
 from robot_tral.teaching.teaching import Teaching
 
 _NAME_THEM = "Name the objects, as in `robot-tral run --objects cup,plate`."
-_KEPT_SEARCHES = 8  # Whose classifiers are kept for the next call. It only bounds memory.
+_KEPT_SEARCHES = 8  # Classifiers that `find_in` keeps fitted. It only bounds memory.
 
 
 class Robot:
@@ -69,7 +69,7 @@ class Robot:
         self._sources: weakref.WeakSet[Source] = weakref.WeakSet()
         self._pipelines = weakref.WeakKeyDictionary[object, dict[tuple[bool, int], Pipeline]]()
         self._frame_finder = lru_cache(_KEPT_SEARCHES)(self._finder_for_single_frames)
-        self._last_fit: Callable[..., list[FittedSearch]] = lru_cache(_KEPT_SEARCHES)(lambda *_: [])
+        self._last_fit: FittedSearch | None = None  # The next search may need the same classifier.
         self._frame_pipeline = cache(self._new_pipeline)
         self._find_in_lock = threading.Lock()
         with ExitStack() as resources:
@@ -193,10 +193,7 @@ class Robot:
             source, chosen.whole_frame, topic=topic, rotate=rotate, map_frame=map_frame
         )
         pipeline = self._pipeline(frames, search.task.whole_frame, rotate)
-        hurries = frames.is_camera
-        finder = Finder(
-            lambda seen: current.for_picture(seen, may_wait=not hurries).ready(is_hurried=hurries)
-        )
+        finder = Finder(partial(current.ready_for, is_hurried=frames.is_camera))
         limited = frames if timeout is None else frames.for_at_most(timeout)
         results = finder.results(limited, self._models, detector, pipeline)
         if masks:
@@ -295,11 +292,9 @@ class Robot:
         vars(self).pop("_segmenter", None)
 
     def _open(self, source: SourceLike, whole_frame: bool, **options: Any) -> Source:
-        # Whole pictures are decoded small and on every core. Beside a detector, that saves little.
-        if whole_frame:
-            side = self._models.embedders["clip"].pixels.size
-            options |= {"least_side": side, "threads": self._models.threads}
-        self._sources.add(opened := open_source(source, self._progress, **options))
+        side, threads = self._models.decoding(whole_frame)
+        opened = open_source(source, self._progress, least_side=side, threads=threads, **options)
+        self._sources.add(opened)
         return opened
 
     def _pipeline(self, source: Source, whole_frame: bool, rotate: int) -> Pipeline:
@@ -362,9 +357,8 @@ class Robot:
                 "Run `robot-tral run --task ...` first, or name what to find."
             )
         search = replace(search, task=replace(search.task, objects=objects))
-        last_fit = self._last_fit(search.task, search.names, search.head)
-        by_day = CurrentSearch(self._fitter, search, self._refits, *last_fit)
-        last_fit[:] = [fitted := by_day.ready()]
+        by_day = CurrentSearch(self._fitter, search, self._refits, self._last_fit)
+        self._last_fit = fitted = by_day.ready()
         for remark in remarks(search, fitted.classifier):
             self._progress.note(remark)
         return DayAndNight(by_day, self._grey_fitter, search, self._refits)

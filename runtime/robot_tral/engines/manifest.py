@@ -50,7 +50,14 @@ class Model(Struct, frozen=True):
     patch: Annotated[int, Meta(ge=1)] | None = None
     """If given, the CPU's image graph also takes sides that are smaller by multiples of this."""
 
+    def files_for(self, graph_sets: Collection[str]) -> dict[str, File]:
+        """Return, by role, the files that a bundle with only these sets of graphs holds."""
+        return {role: file for role, file in self.files.items() if file.is_needed_by(graph_sets)}
+
 
 class Manifest(Struct, frozen=True):
     format: int
     models: dict[ModelName, Model]
+
+    def files_for(self, graph_sets: Collection[str]) -> set[File]:
+        return {file for own in self.models.values() for file in own.files_for(graph_sets).values()}

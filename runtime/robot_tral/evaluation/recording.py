@@ -85,10 +85,8 @@ class Recorder:
 
     def _read(self, items: Sequence[Item]) -> Generator[Frame, None, None]:
         """Yield a frame for each item that can be read, named by its index."""
-        side = None if self.dataset.has_boxes else self.models.embedders["clip"].pixels.size
-        frames = read_frames(
-            [item.picture for item in items], side, self.models.threads if side else 1
-        )
+        decoding = self.models.decoding(not self.dataset.has_boxes)
+        frames = read_frames([item.picture for item in items], *decoding)
         count = 0
         for index, frame in enumerate(frames):
             if isinstance(frame, Frame):

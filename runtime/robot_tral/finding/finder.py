@@ -93,8 +93,7 @@ class Finder:
 
     def find(self, frame: Frame, perception: Perception, reader: object = None) -> Result:
         fitted = self._current(frame.picture)
-        attention = fitted.attention if frame.time is None else fitted.classifier.attention
-        detections = perception.process(frame, attention, reader)
+        detections = perception.process(frame, fitted.attention, reader)
         self._predict(fitted, detections, frame.time)
         for detection in detections:
             self._beliefs[detection.track].expire(frame.time)

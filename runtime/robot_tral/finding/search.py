@@ -52,7 +52,7 @@ class FittedSearch:
 
     @cached_property
     def attention(self) -> Attention:
-        """For a picture that stands alone. In a stream, a weak view still adds to a track's."""
+        """The classifier's, which embeds less if only the usual reports will be listed."""
         least = self.search.min_confidence
         is_lenient = self.search.include_rejected or (least is not None and least < _USUAL_LEAST)
         return replace(self.classifier.attention, only_reports=not is_lenient)
@@ -83,7 +83,8 @@ def fit_search(fitter: Fitter, search: Search, earlier: FittedSearch | None) -> 
     wanted = [(words, find_name(name, task.objects) or name) for words, name in wanted]
     seen = fitter.seen(task)
     identity = len(seen), seen[:1].tobytes()
-    if earlier and earlier.seen == identity and fitter.is_current(earlier.classifier, task):
+    is_alike = earlier and (earlier.seen, earlier.search.head) == (identity, search.head)
+    if earlier and is_alike and fitter.is_current(earlier.classifier, task):
         classifier = fitter.refit(earlier.classifier)
     else:
         classifier = fitter.fit(task, search.head, seen)

@@ -30,7 +30,7 @@ class Earlier(NamedTuple):
 
 
 class Classifier(ABC):
-    """Immutable, and a function of its answers, so undo is exact.
+    """Immutable. Taking an answer back gives the classifier that there was before it.
 
     Each subclass is a head that `--head` can name.
     """

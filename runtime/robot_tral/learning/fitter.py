@@ -73,16 +73,16 @@ class Fitter:
 
         With `quickly`, it embeds one batch of pictures at most, and leaves the rest out for now.
         """
-        if list(filter(classifier.labeller.applies, self.store.examples())) == classifier.examples:
+        if (examples := self._counting_for(classifier)) == classifier.examples:
             return classifier
-        return classifier.refit(*self.answers_for(classifier, quickly=quickly))
+        return classifier.refit(
+            *self._with_features(examples, classifier.task.whole_frame, quickly)
+        )
 
-    def answers_for(
-        self, classifier: Classifier, *, quickly: bool = False
-    ) -> tuple[list[Example], Array]:
+    def answers_for(self, classifier: Classifier) -> tuple[list[Example], Array]:
         """Return the stored answers that count for `classifier`, and a row of features for each."""
-        examples = list(filter(classifier.labeller.applies, self.store.examples()))
-        return self._with_features(examples, classifier.task.whole_frame, quickly)
+        examples = self._counting_for(classifier)
+        return self._with_features(examples, classifier.task.whole_frame, quickly=False)
 
     def lexicon(self) -> Lexicon:
         words = [example for example in self.store.examples() if example.kind != "object"]
@@ -114,6 +114,9 @@ class Fitter:
         is_boxed = example.whole_frame and features["has_box"][0]
         space = self._boxed_space if is_boxed else self._space
         self.cache.put(space, {example.id: features.tobytes()})
+
+    def _counting_for(self, classifier: Classifier) -> list[Example]:
+        return list(filter(classifier.labeller.applies, self.store.examples()))
 
     def _read(self, jpeg: bytes) -> Image.Image:
         picture = read_picture(jpeg)

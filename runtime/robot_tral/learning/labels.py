@@ -24,6 +24,8 @@ class Labeller:
         """(objects,): whether words alone may not report it. An unknown word may be a kind."""
         self.within = np.eye(len(names), dtype=bool) | [self._kinds_of(name) for name in names]
         """(objects, objects): whether the first is also the second, as Sam's mug is a mug."""
+        self.narrowings = np.argwhere(self.within & ~np.eye(len(names), dtype=bool))
+        """(pairs, 2): the same as columns, of two different objects."""
         self._task = task_key(task.text)
         self._entries = [vocabulary().closest(name) for name in task.objects]
         self.allowed = cache(self._allowed)
@@ -38,7 +40,7 @@ class Labeller:
     def with_kinds(self, is_object: Array) -> Array:
         """Return `is_object @ within` for (n, objects) booleans. NumPy is slow at that."""
         widened = is_object.copy()
-        for narrower, wider in np.argwhere(self.within & ~np.eye(len(self.within), dtype=bool)):
+        for narrower, wider in self.narrowings:
             widened[:, wider] |= is_object[:, narrower]
         return widened
 

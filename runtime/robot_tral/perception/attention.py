@@ -32,10 +32,10 @@ class Selection(NamedTuple):
     """The rows that are kept, and two booleans for each of those."""
 
     rows: Array
-    is_wanted: Array
-    """Whether it is worth the embedders."""
     is_likely: Array
-    """Whether that is because it may be one of the task's objects."""
+    """Whether it is worth the embedders, since it may be one of the task's objects."""
+    is_possible: Array
+    """The same by a lower bar, for a box whose track has evidence that must stay fresh."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Attention:
     """Whether the work may be left undone for whatever will not be reported."""
 
     def __or__(self, other: "Attention") -> "Attention":
-        limits = max(self.explored, other.explored), self.only_reports and other.only_reports
+        only_reports = all(each.only_reports or each.explored for each in (self, other))
+        limits = max(self.explored, other.explored), only_reports
         return Attention(self.prompts | other.prompts, self.judges + other.judges, *limits)
 
     def select(self, boxes: Array, features: Array) -> Selection:
@@ -63,13 +64,16 @@ class Attention:
         is_explored = is_object & (np.cumsum(is_object) <= self.explored)
         is_kept = (wanted > ATTENTION.kept) | clear_objects(boxes, features["objectness"])
         rows = np.flatnonzero(is_kept | is_explored)
-        is_likely = wanted[rows] > ATTENTION.embedded
+        is_likely = is_possible = wanted[rows] > ATTENTION.embedded
         if self.only_reports:
             nested = np.argwhere(nested_pairs(boxes[rows]))
             settled = [suppress_nested(nested, each[rows]) for each in judged]
             is_likely = _likeliest(settled, len(rows)) > ATTENTION.reportable
-        # While teaching, any box that is kept may be asked about.
-        return Selection(rows, is_likely | bool(self.explored), is_likely)
+        return Selection(rows, is_likely, is_possible)
+
+    def to_embed(self, is_likely: Array) -> Array:
+        """Return the indices to embed. While teaching, any box that is kept may be asked about."""
+        return np.flatnonzero(is_likely | bool(self.explored))
 
     def needs_more(self, features: Array) -> Array:
         """Return (n,) booleans: the whole pictures that CLIP alone does not rule out."""

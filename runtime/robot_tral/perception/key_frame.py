@@ -20,14 +20,17 @@ class KeyFrame:
         self,
         time: float | None,
         thumbnail: Thumbnail,
-        attention: Attention | None,
+        attention: Attention,
         detections: list[Detection],
         picture: Image.Image,
+        *,
+        is_complete: bool,
     ) -> None:
         self.time = time
         self.thumbnail = thumbnail
         self.attention = attention
-        """What it was searched for, or None if some of that was put off."""
+        self.is_complete = is_complete
+        """False if some of the boxes that `attention` wants have yet to be embedded."""
         self.detections = detections
         self.reused = [replace(detection, is_new_view=False) for detection in detections]
         """The same detections, as a later frame reports them."""

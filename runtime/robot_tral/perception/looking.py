@@ -30,9 +30,10 @@ class Look(NamedTuple):
 
     boxes: Array
     features: Array
-    is_wanted: Array
-    """Whether it is worth the embedders. Its features say whether they have run."""
+    """They say whether the embedders have run."""
     is_likely: Array
+    is_possible: Array
+    """Both are as in `Selection`."""
 
 
 @dataclass
@@ -62,8 +63,8 @@ def glance(models: Models, detector: Detector, picture: Image.Image, attention: 
 
 
 def separate_pictures(source: Source) -> tuple[bool, Iterator[Frame]]:
-    """Return whether the frames are photos and no stream, and all the frames."""
-    first = [] if source.is_live else list(islice(source.frames, 1))
+    """Return whether the frames are photos that may be read ahead, and all the frames."""
+    first = [] if source.is_live or source.has_deadline else list(islice(source.frames, 1))
     return any(frame.time is None for frame in first), chain(first, source.frames)
 
 
@@ -105,7 +106,7 @@ def _embed_what_is_new(models: Models, batch: list[Ahead], *, may_skip: bool) ->
         (each.frame.picture, look, row)
         for each in batch
         if (look := each.look)
-        for row in np.flatnonzero(look.is_wanted)
+        for row in each.attention.to_embed(look.is_likely)
         if not each.before
         or not Patch(each.before[0], look.boxes[row]).is_unchanged_in(each.frame.picture)
     ]

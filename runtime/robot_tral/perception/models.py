@@ -66,6 +66,13 @@ class Models:
     def detector_for(self, whole_frame: bool) -> Detector:
         return WholeFrameDetector() if whole_frame else self.detector
 
+    def decoding(self, whole_frame: bool) -> tuple[int | None, int]:
+        """Return the least side at which to decode a folder's pictures, and on how many threads.
+
+        Beside a detector, decoding them small or on every core would save little.
+        """
+        return (self.embedders["clip"].pixels.size, self.threads) if whole_frame else (None, 1)
+
     def load(self, detector: Detector) -> None:
         detector.load()
         for embedder in self.embedders.values():

@@ -151,7 +151,8 @@ class Pipeline:
         age = _elapsed(key.confirmed_at, frame.time)
         soonest = SCHEDULE.second_look if self._is_hurried else math.inf
         # A new name or example can bring out a box that was passed over.
-        is_still = key.attention == attention and key.thumbnail.is_still_in(thumbnail)
+        is_done = key.is_complete and key.attention == attention
+        is_still = is_done and key.thumbnail.is_still_in(thumbnail)
         if is_still and (age < min(SCHEDULE.confirm_interval, soonest) or key.confirm(frame)):
             return key.reused
         if age >= SCHEDULE.max_age or not self._detector.finds_boxes:
@@ -182,10 +183,13 @@ class Pipeline:
         boxes, features = look.boxes, look.features
         motion = None if shift is None else shift * picture.size
         tracks = self._tracker.update(boxes, features, motion, is_stream=frame.time is not None)
-        wanted = np.flatnonzero(look.is_wanted).tolist()
+        # Nested boxes trade places between detections, so one that was embedded goes on being so.
+        has_history = np.array([bool(each.patch) and frame.time is not None for each in tracks], bool)
+        is_likely = look.is_likely | (look.is_possible & has_history)
+        wanted = attention.to_embed(is_likely).tolist()
         changed = [row for row in wanted if not tracks[row].looks_the_same_in(picture)]
         is_hurried = self._worker and before and not before.is_still_in(thumbnail)
-        put_off = self._put_off(changed, tracks, look.is_likely) if is_hurried else set()
+        put_off = self._put_off(changed, tracks, is_likely) if is_hurried else set()
         wanted, changed = ([r for r in rows if r not in put_off] for rows in (wanted, changed))
         left = [row for row in changed if not features["is_embedded"][row]]
         features[left] = self._models.embed(features[left], [(picture, box) for box in boxes[left]])
@@ -197,7 +201,9 @@ class Pipeline:
             Detection(track.id, Box(*map(int, track.box)), features[[row]], row in changed)
             for row, track in enumerate(tracks)
         ]
-        return KeyFrame(frame.time, thumbnail, None if put_off else attention, detections, picture)
+        return KeyFrame(
+            frame.time, thumbnail, attention, detections, picture, is_complete=not put_off
+        )
 
     def _put_off(self, changed: list[int], tracks: list[Track], is_likely: Array) -> set[int]:
         """Return the rows whose new view can wait, so that a moving camera's results do not.

@@ -54,16 +54,16 @@ class Still:
         """Return what a `Pipeline` would find in the picture."""
         with self._lock:
             self._search(attention.prompts)
-            rows, is_wanted, _ = attention.select(self._boxes, self._cheap)
-            self._embed(rows[is_wanted].tolist())
+            rows, is_likely, _ = attention.select(self._boxes, self._cheap)
+            self._embed(wanted := rows[attention.to_embed(is_likely)].tolist())
             return [
                 Detection(
                     self._tracks[row],
                     Box(*map(int, self._boxes[row])),
-                    self._embedded[row] if wanted else self._cheap[[row]],
+                    self._embedded[row] if row in wanted else self._cheap[[row]],
                     True,
                 )
-                for row, wanted in zip(rows, is_wanted, strict=True)
+                for row in rows
             ]
 
     def process(self, frame: Frame, attention: Attention, reader: object) -> list[Detection]:

@@ -63,6 +63,8 @@ class Source:
     """The feed that it reads. Sources with the same one share their detections."""
     files: Sequence[Path] = ()
     """A folder's pictures, for a reader that wants them in another order."""
+    has_deadline: bool = False
+    """Whether it ends at a set time, which a reader would overrun by reading ahead."""
 
     @property
     def is_camera(self) -> bool:
@@ -84,7 +86,7 @@ class Source:
             finally:
                 timer.cancel()
 
-        return replace(self, frames=frames(), is_live=True)  # So that nobody reads ahead of time.
+        return replace(self, frames=frames(), has_deadline=True)
 
     def close(self) -> None:
         """Release the file or camera."""

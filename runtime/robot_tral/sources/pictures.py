@@ -2,18 +2,16 @@
 
 import os
 import re
-import warnings
 from collections.abc import Generator, Iterable, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from robot_tral.errors import SourceError
 from robot_tral.imaging import PictureLike, as_picture, read_picture, read_reduced
+from robot_tral.parallel import map_ahead
 from robot_tral.progress import Progress
 from robot_tral.sources.frame import Frame, Source
 
 MAX_FOLDER_PICTURES = 100_000  # By judgement: more suggests a wrong folder, such as a home.
-_READ_AT_ONCE = 8  # Pictures decoded ahead by the threads. By judgement, to bound the memory.
 _SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
     | {".heic", ".heif", ".avif"}
@@ -66,16 +64,7 @@ def read_frames(
         name, stored = (str(path), path.absolute()) if isinstance(path, Path) else ("", path)
         return Frame(name, picture, stored, full_size=full_size)
 
-    if min(threads, len(paths)) == 1:
-        yield from map(read, paths)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, len(paths), _READ_AT_ONCE):
-            # Threads undo each other's warning filters, and this puts the caller's back.
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                read_now = list(pool.map(read, paths[start : start + _READ_AT_ONCE]))
-            yield from read_now
+    yield from map_ahead(read, paths, threads) if min(threads, len(paths)) > 1 else map(read, paths)
 
 
 def from_memory(pictures: Iterable[PictureLike]) -> Source:

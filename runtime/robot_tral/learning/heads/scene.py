@@ -119,7 +119,7 @@ class SceneHead(Classifier):
             ceiling = colour_ceiling(name, bool(self.labeller.is_particular[column]), own, colours)
             logits[:, column] = -np.logaddexp(-logits[:, column], -ceiling)
         # "Sam's mug" does not compete with "mug": it takes its own share of it.
-        narrower, wider = np.nonzero(self.labeller.within & ~np.eye(logits.shape[1], dtype=bool))
+        narrower, wider = self.labeller.narrowings.T
         np.add.at(logits.T, narrower, np.logaddexp(logits.T[wider], 0))
         return softmax(np.column_stack([logits, np.zeros(len(logits))]))
 

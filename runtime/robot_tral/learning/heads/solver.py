@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robot_tral.arrays import Array, sigmoid
+from robot_tral.arrays import Array, sigmoid, softmax
 
 _STEPS = 50  # Enough to bring every probability within 0.01 of the optimum, as the tests check.
 _LOGISTIC_STEPS = 10  # The same for a few weights that a narrow prior holds near their start.
-_LEAST_LOGIT = -50  # Below the best. Smaller odds would be slow in float32, and then zero.
+_LEAST_LOGIT = -50  # Below the best. Smaller odds would be slow in float32.
 _JITTER = 0.05  # Keeps the covariance positive definite in float32, even with duplicate examples.
 
 
@@ -16,10 +16,11 @@ def logit_gradient(logits: Array, allowed: Array) -> Array:
     """Return the (n, classes) gradient of the log-probability of each row's allowed classes."""
     odds = logits - logits.max(axis=1, keepdims=True)
     np.exp(np.maximum(odds, _LEAST_LOGIT, out=odds), out=odds)
-    gradient = odds * allowed
-    gradient /= gradient.sum(axis=1, keepdims=True)
-    odds /= odds.sum(axis=1, keepdims=True)
-    gradient -= odds
+    gradient = allowed - odds / odds.sum(axis=1, keepdims=True)
+    # Most answers allow one class, which then gets all of their weight.
+    several = np.flatnonzero(np.count_nonzero(allowed, axis=1) > 1)
+    shares = softmax(np.where(allowed[several], logits[several], -np.inf))
+    gradient[several] += shares - allowed[several]
     return np.asarray(gradient)
 
 
