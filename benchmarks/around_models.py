@@ -1,16 +1,17 @@
 """The Python around the models, which is the limit on a GPU: python benchmarks/around_models.py
 
-Each engine runs once for each of two 720p scenes of 30 objects, and from then on returns the same
-outputs at once. The scenes take turns, so every frame is detected, cropped and classified afresh.
-After each comes a frame that has moved a little, in which the objects are only followed.
+Each engine runs once for each input, and from then on returns the same outputs at once. Two 720p
+scenes of 30 objects take turns. Each is seen three times: when it is new, a moment later when its
+objects are only followed, and a second later when they are detected again and tracked.
 """
 
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter
 from statistics import median
 from unittest.mock import patch
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from robot_tral import Robot
@@ -19,18 +20,18 @@ from robot_tral.engines.loader import Engines
 from robot_tral.sources import demo_objects
 from robot_tral.sources.frame import Frame, Source
 
-FRAMES = 60
+SCENES = 40
 OBJECTS = ("bowl", "mug", "apple", "banana")
-showing, started = [0], [0.0]
-calls = defaultdict(list)
+SECONDS = {"A new scene": 0, "A followed frame": 0.1, "A frame that is detected again": 1}
+work = Counter()
 
 
-def scene(number):
-    sheet = Image.new("RGB", (1280, 720), ("#9e7046", "#c8c8d0")[number])
-    for place in range(30):
-        drawn = getattr(demo_objects, OBJECTS[(place % 7 + number) % 4])()
-        sprite = ImageOps.contain(drawn, (130, 105))
-        sheet.paste(sprite, (place % 6 * 205 + 15 + 90 * number, place // 6 * 140 + 15), sprite)
+def scene(seed):
+    random = np.random.default_rng(seed)
+    sheet = Image.new("RGB", (1280, 720), ("#9e7046", "#c8c8d0")[seed])
+    for place in random.permutation(40)[:30].tolist():
+        sprite = ImageOps.contain(getattr(demo_objects, random.choice(OBJECTS))(), (125, 110))
+        sheet.paste(sprite, (place % 8 * 155 + 10, place // 8 * 140 + 15), sprite)
     return sheet
 
 
@@ -39,8 +40,8 @@ class Instant:
         self._engine, self._name, self._outputs = engine, name, {}
 
     def run(self, pixels):
-        calls[self._name].append(len(pixels))
-        if (key := (showing[0], len(pixels))) not in self._outputs:
+        work.update({f"{self._name} calls": 1, f"{self._name} pictures": len(pixels)})
+        if (key := pixels[:, ::41, ::37].tobytes()) not in self._outputs:
             self._outputs[key] = self._engine.run(pixels=pixels)
         return self._outputs[key]
 
@@ -51,12 +52,20 @@ def load(engines, model, tower):
 
 
 def frames(scenes):
-    for number in range(FRAMES):
-        showing[0] = number % 2
-        for later in (0, 0.1):
-            picture = scenes[number % 2].rotate(0, translate=(100 * later, 0))
-            started[0] = time.perf_counter()
-            yield Frame(f"frame#{number}", picture, time=2 * number + later)
+    views = [
+        [s.rotate(0, translate=(round(20 * at), 0)) for at in SECONDS.values()] for s in scenes
+    ]
+    for number in range(SCENES):
+        for picture, later in zip(views[number % 2], SECONDS.values(), strict=True):
+            yield Frame(f"scene#{number}", picture, time=3 * number + later)
+
+
+def timed(results):
+    started = time.perf_counter()
+    for result in results:
+        yield 1000 * (time.perf_counter() - started), len(result.objects), dict(work)
+        work.clear()
+        started = time.perf_counter()
 
 
 def main():
@@ -72,13 +81,10 @@ def main():
             patch.object(Cpu, "crops_at_once", Device.crops_at_once),
             Robot(memory=memory) as robot,
         ):
-            results = robot.find(source=Source(frames(scenes)))
-            timed = [(1000 * (time.perf_counter() - started[0]), len(r.objects)) for r in results]
-    for title, own in (("A new scene", timed[::2]), ("A followed frame", timed[1::2])):
-        milliseconds, found = map(median, zip(*own, strict=True))
-        print(f"{title}: {milliseconds:.1f} ms, with {found:.0f} objects found")
-    for name, sizes in calls.items():
-        print(f"  {name}: {sum(sizes) / FRAMES:.1f} pictures in {len(sizes) / FRAMES:.1f} calls")
+            rows = list(timed(robot.find(source=Source(frames(scenes)))))
+    for offset, title in enumerate(SECONDS):
+        milliseconds, found, done = zip(*rows[offset :: len(SECONDS)], strict=True)
+        print(f"{title}: {median(milliseconds):.1f} ms, {median(found):.0f} found, {done[-1]}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 from robot_tral.engines.bundle import Bundle
 from robot_tral.engines.engine import Engine
 from robot_tral.engines.hardware import first_gpu, is_jetson
-from robot_tral.engines.manifest import Tower
+from robot_tral.engines.manifest import SEGMENTER, Tower
 from robot_tral.engines.onnx_runtime import (
     CUDA_PROVIDER,
     CpuEngine,
@@ -68,7 +68,12 @@ class Cpu(Device):
     crops_at_once = 8  # More would gain little here.
 
     def load(self, bundle: Bundle, model: str, tower: Tower) -> Engine:
-        return CpuEngine(bundle.path(model, f"cpu_{tower}"), self.threads)
+        return CpuEngine(
+            bundle.path(model, f"cpu_{tower}"),
+            self.threads,
+            is_brief=tower == "text",
+            keeps_buffers=model != SEGMENTER,  # They take 200 MB, and it is no slower without.
+        )
 
     def _probe(self) -> str:
         return f"ONNX Runtime {import_onnxruntime().__version__} on the CPU"

@@ -60,13 +60,20 @@ def import_onnxruntime() -> Any:
 
 
 class CpuEngine:
-    def __init__(self, graph: Path, threads: int = 0) -> None:
+    def __init__(
+        self, graph: Path, threads: int = 0, *, is_brief: bool = False, keeps_buffers: bool = True
+    ) -> None:
+        """An engine that `is_brief` runs only a few times, so it is made to load quickly."""
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
+        if is_brief:  # Each FP16 weight is then widened only for its own layer's turn.
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
         options.intra_op_num_threads = threads
         # Models take turns, so an idle one's threads must not spin while the next one works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.enable_mem_pattern = False  # It holds a second set of buffers, and saves no time.
+        options.enable_cpu_mem_arena = self._keeps_buffers = keeps_buffers
         try:
             self._session = onnxruntime.InferenceSession(
                 str(graph), options, providers=["CPUExecutionProvider"]
@@ -79,7 +86,10 @@ class CpuEngine:
         trim_heaps()  # Loading leaves a freed copy of the weights on the heap.
 
     def run(self, **inputs: Array) -> list[Array]:
-        return list(self._session.run(None, inputs))
+        outputs = list(self._session.run(None, inputs))
+        if not self._keeps_buffers:
+            trim_heaps()
+        return outputs
 
 
 class CudaEngine:

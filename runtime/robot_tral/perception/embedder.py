@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from functools import partial
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from robot_tral.parallel import map_together
 # Pillow first shrinks a large picture cheaply, to no less than this multiple of the size wanted.
 # Its documentation gives 2 as very close to exact resampling.
 REDUCING_GAP = 2
+_BANDS = 6  # An Orin Nano's cores. It is fixed, so that no pixel depends on the threads.
 _FILTERS = {"bicubic": Image.Resampling.BICUBIC, "bilinear": Image.Resampling.BILINEAR}
 
 
@@ -89,13 +91,18 @@ def to_picture_boxes(boxes: Array, picture: Image.Image, spec: PixelSpec) -> Arr
     return np.asarray(np.round(boxes * spans).clip(0, corner))
 
 
-def resized(
-    picture: Image.Image,
-    spec: PixelSpec,
-    size: tuple[int, int],
-    region: tuple[float, float, float, float] | None = None,
-) -> Image.Image:
-    return picture.resize(size, _FILTERS[spec.interpolation], region, REDUCING_GAP)
+def stretched(picture: Image.Image, spec: PixelSpec, size: tuple[int, int], threads: int) -> Array:
+    """Return (1, height, width, 3) uint8 pixels of that size. The threads share a large picture."""
+    width, height = size
+
+    def band(rows: tuple[int, int]) -> Array:
+        top, bottom = (row * picture.height / height for row in rows)
+        own = (width, rows[1] - rows[0]), _FILTERS[spec.interpolation]
+        return np.asarray(picture.resize(*own, (0, top, picture.width, bottom), REDUCING_GAP))
+
+    bands = _BANDS if picture.height > height or picture.width > width else 1
+    edges = [height * number // bands for number in range(bands + 1)]
+    return np.concatenate(map_together(band, list(pairwise(edges)), threads))[None]
 
 
 def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
@@ -116,7 +123,7 @@ def _fit(picture: Image.Image, spec: PixelSpec) -> Image.Image:
             (left + side) * width / wide,
             (top + side) * height / tall,
         )
-    return resized(picture, spec, (side, side), region)
+    return picture.resize((side, side), _FILTERS[spec.interpolation], region, REDUCING_GAP)
 
 
 def _pad(picture: Image.Image, spec: PixelSpec) -> Image.Image:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
 from PIL import Image
 
 from robot_tral.arrays import Array

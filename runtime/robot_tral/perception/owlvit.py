@@ -11,10 +11,16 @@ from robot_tral.arrays import Array, unit
 from robot_tral.boxes import areas, iou
 from robot_tral.engines.loader import Engines
 from robot_tral.perception.detector import Prompts, Proposals
-from robot_tral.perception.embedder import ImageGraph, resized, to_picture_boxes, to_pixels
+from robot_tral.perception.embedder import ImageGraph, stretched, to_picture_boxes, to_pixels
 from robot_tral.perception.nms import without_duplicates
 from robot_tral.perception.texts import Texts
-from robot_tral.perception.windows import closer_looks, is_cut_off, windows, zoom_for
+from robot_tral.perception.windows import (
+    closer_looks,
+    is_cut_off,
+    windows,
+    worth_a_closer_look,
+    zoom_for,
+)
 from robot_tral.tasks.descriptions import packaged_queries
 
 # Chosen on the pool splits, where these keep all but a few of the boxes that match a label.
@@ -35,6 +41,7 @@ class OwlVit:
     def __init__(self, engines: Engines, texts: Texts) -> None:
         self.graph = ImageGraph(engines, "detector")
         self._patch = engines.patch("detector")
+        self._threads = engines.threads
         self._texts = texts
         self._vocabulary = texts.vocabulary_embeddings(engines.bundle.vocabulary("detector"))
         self._objects = self._vocabulary[texts.kinds == "object"]
@@ -44,7 +51,7 @@ class OwlVit:
     def on(self, engines: Engines) -> "OwlVit":
         """Return the same detector, with a graph of its own on these engines."""
         twin = copy(self)
-        twin.graph = ImageGraph(engines, "detector")
+        twin.graph, twin._threads = ImageGraph(engines, "detector"), engines.threads
         return twin
 
     def load(self) -> None:
@@ -56,7 +63,8 @@ class OwlVit:
         queries = self._queries(prompts.names)
         named = _best_log_odds(found.embeddings, found.state, queries)
         hints = np.argsort(-named, kind="stable")[: (named > _LEAST_HINT).sum()]
-        if len(closer := closer_looks(found.boxes[hints], regions, picture.size)):
+        small = worth_a_closer_look(found.boxes[hints[:_MAX_RAW_BOXES]], regions)
+        if len(closer := closer_looks(small, regions, picture.size)):
             found = found.joined(self._search(picture, closer))
         # The names only rank the boxes, so an object's features never depend on the task.
         found = found.take(without_duplicates(found.boxes, found.objectness))
@@ -91,12 +99,13 @@ class OwlVit:
 
     def _pixels(self, picture: Image.Image) -> Array:
         """Return the graph's input: near the picture's own shape if it may be, which is quicker."""
-        spec, patch = self.graph.pixels, self._patch
-        if patch is None:
+        spec = self.graph.pixels
+        if spec.fit != "squash":
             return to_pixels([picture], spec)
+        patch = self._patch or spec.size  # One step is the whole side, which leaves a square.
         shares = np.maximum(np.divide(picture.size, max(picture.size)), _LEAST_ASPECT)
         width, height = (patch * round(share * spec.size / patch) for share in shares)
-        return np.asarray(resized(picture, spec, (width, height)))[None]
+        return stretched(picture, spec, (width, height), self._threads)
 
     def _search(
         self, picture: Image.Image, regions: Array, least_objectness: float = _LEAST_OBJECTNESS

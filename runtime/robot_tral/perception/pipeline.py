@@ -184,7 +184,9 @@ class Pipeline:
         motion = None if shift is None else shift * picture.size
         tracks = self._tracker.update(boxes, features, motion, is_stream=frame.time is not None)
         # Nested boxes trade places between detections, so one that was embedded goes on being so.
-        has_history = np.array([bool(each.patch) and frame.time is not None for each in tracks], bool)
+        has_history = np.array(
+            [bool(each.patch) and frame.time is not None for each in tracks], bool
+        )
         is_likely = look.is_likely | (look.is_possible & has_history)
         wanted = attention.to_embed(is_likely).tolist()
         changed = [row for row in wanted if not tracks[row].looks_the_same_in(picture)]

@@ -7,6 +7,8 @@ from itertools import product
 import numpy as np
 
 from robot_tral.arrays import Array
+from robot_tral.boxes import areas, containment
+from robot_tral.perception.nms import NMS
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class WindowSettings:
     overlap: float = 0.16  # Of a window. A larger object is left to the whole frame.
     closer_size: tuple[int, int] = (640, 480)  # Of a closer look. Chosen on the pool splits.
     closer_gain: float = 2  # The magnification that makes such a look worth its time.
+    seen_well: float = 1 / 12  # The share of a window, two patches, from which a box needs none.
     closer_looks: int = 2  # In one frame.
     cut_off: float = 0.005  # A box within this share of a window from an inner edge is cut off.
 
@@ -58,6 +61,15 @@ def closer_looks(boxes: Array, searched: Array, size: tuple[int, int]) -> Array:
             corner = np.round((box[:2] + box[2:] - span) / 2).clip(0, size - span)
             regions = np.vstack([regions, np.r_[corner, corner + span]])
     return regions
+
+
+def worth_a_closer_look(hints: Array, searched: Array) -> Array:
+    """Return those of the (n, 4) `hints`, best first, that are small and not in a better one."""
+    is_small = (
+        np.sqrt(areas(hints)) < WINDOW.seen_well * (searched[-1, 2:] - searched[-1, :2]).max()
+    )
+    is_part = np.tril(containment(hints) > NMS.nested, -1).any(axis=1)
+    return np.asarray(hints[is_small & ~is_part])
 
 
 def is_cut_off(boxes: Array, window: Array, size: tuple[int, int]) -> Array:
