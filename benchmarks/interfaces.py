@@ -15,6 +15,7 @@ import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from itertools import cycle
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from urllib.parse import quote
@@ -104,17 +105,19 @@ def with_viewers(folder, paths, title, lefts):
         print(f"A {title} camera: {viewers.rate:.1f} frames a second for each viewer")
         alone, watched, rates = [], [], []
         contents = cycle(path.read_bytes() for path in paths)
-        for _ in range(3):
-            alone += [seconds_for(api.post, "find", content=next(contents)) for _ in range(6)]
+        for _ in range(CALLS):
+            content = next(contents)
+            twin = to_jpeg(read_picture(content).point(lambda level: level - 1))  # The same work.
+            alone.append(seconds_for(api.post, "find", content=content))
             with Viewers(api) as viewers:
-                watched += [seconds_for(api.post, "find", content=next(contents)) for _ in range(6)]
+                watched.append(seconds_for(api.post, "find", content=twin))
             rates.append(viewers.rate)
         api.post("find", content=next(contents), params={"masks": 1}).raise_for_status()
         api.post("point", json={**place_in(api), "answer": "+part 7"}).raise_for_status()
         api.post("find", content=next(contents), params={"masks": 1}).raise_for_status()
         print(
             f"  beside `find` on sent pictures: {median(rates):.1f}, and that loses "
-            f"{1 - median(alone) / median(watched):.0%} of its speed"
+            f"{1 - median(map(truediv, alone, watched)):.0%} of its speed"
         )
         print(f"  peak memory, with masks and a new name: {peak_megabytes():.0f} MB")
 
@@ -131,7 +134,6 @@ def peak_megabytes():
 
 
 def with_a_folder(folder, paths):
-    """The folder is read on engines of its own, while the page uses the others."""
     (few := folder / "few").mkdir()
     for path in paths[:6]:
         shutil.copy(path, few)

@@ -63,7 +63,7 @@ def glance(models: Models, detector: Detector, picture: Image.Image, attention: 
 
 def separate_pictures(source: Source) -> tuple[bool, Iterator[Frame]]:
     """Return whether the frames are photos that may be read ahead, and all the frames."""
-    first = [] if source.is_live or source.has_deadline else list(islice(source.frames, 1))
+    first = list(islice(source.frames, 1)) if source.may_read_ahead and not source.is_live else []
     return any(frame.time is None for frame in first), chain(first, source.frames)
 
 

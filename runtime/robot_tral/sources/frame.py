@@ -63,8 +63,8 @@ class Source:
     """The feed that it reads. Sources with the same one share their detections."""
     files: Sequence[Path] = ()
     """A folder's pictures, for a reader that wants them in another order."""
-    has_deadline: bool = False
-    """Whether it ends at a set time, which a reader would overrun by reading ahead."""
+    may_read_ahead: bool = True
+    """Whether separate pictures may be searched before their turn, on engines of their own."""
 
     @property
     def is_camera(self) -> bool:
@@ -86,7 +86,7 @@ class Source:
             finally:
                 timer.cancel()
 
-        return replace(self, frames=frames(), has_deadline=True)
+        return replace(self, frames=frames(), may_read_ahead=False)  # That would overrun.
 
     def close(self) -> None:
         """Release the file or camera."""

@@ -54,11 +54,17 @@ class Presenter:
                 self._state = self._new_state(revision)
             return self._state
 
+    def live_if_ready(self, result: Result) -> schemas.Result | None:
+        """Return `live` if another viewer has asked for it already. It never waits."""
+        latest = self._live
+        return latest[1] if latest and latest[0] is result else None
+
     def live(self, result: Result) -> schemas.Result:
         with self._live_lock:
             if self._live is None or self._live[0] is not result:
                 shot = Shot(result.frame, to_jpeg(result.picture))
                 body = self.result(shot, result.picture.size, result.objects, hold=False)
+                self.shots.make_ready(body.picture, result.picture)
                 self._live = result, body.model_copy(update={"time": result.time})
             return self._live[1]
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from robot_tral.errors import RobotTralError, TaskError
@@ -84,7 +85,8 @@ class SharedSession:
         """Return the source for one more teaching."""
         if self.camera:
             return self.camera.feed
-        return self._opener(_Silent()) if self._opener else []
+        # The page keeps the usual engines loaded, and a second set would take 0.4 GB more.
+        return replace(self._opener(_Silent()), may_read_ahead=False) if self._opener else []
 
     def attach(self, teaching: Teaching) -> None:
         """Share a teaching whose questions a console iterates over."""

@@ -2,7 +2,8 @@
 
 import io
 import threading
-from functools import lru_cache
+
+from PIL import Image
 
 from robot_tral.boxes import Box
 from robot_tral.drawing import brightened, surroundings
@@ -14,7 +15,8 @@ from robot_tral.records import Shot
 _PASSING_BYTES = 50_000_000  # Of a camera's frames: about 20 s at 640x480, and 2 s at 4K.
 _HELD_BYTES = 100_000_000  # Of questions, uploads, and frames that were pointed at.
 _SHOWN_QUALITY = 85
-_SHOWN_COPIES = 4  # Viewers are at most a few frames apart.
+_READY_FRAMES = 4  # Viewers are at most a few frames apart.
+USUAL_SIDE = 1280  # Pixels across a picture on the page.
 
 
 class Shots:
@@ -24,8 +26,7 @@ class Shots:
         self._passing: dict[str, Shot] = {}
         self._held: dict[str, Shot] = {}
         self._lock = threading.Lock()
-        self._for_screen = lru_cache(_SHOWN_COPIES)(for_screen)
-        self._showing = threading.Lock()
+        self._ready: dict[str, bytes] = {}
 
     def add(self, shot: Shot, *, hold: bool) -> str:
         """Keep `shot` for a while, and return its id."""
@@ -48,10 +49,14 @@ class Shots:
             self.add(shot, hold=True)
         return shot
 
-    def shown(self, jpeg: bytes, side: int, box: Box | None) -> bytes:
-        """Return `for_screen`'s JPEG, which is made once for all who ask for it together."""
-        with self._showing:
-            return self._for_screen(jpeg, side, box)
+    def make_ready(self, key: str, picture: Image.Image) -> None:
+        """Encode a camera's frame for the screen once, since every viewer is about to fetch it."""
+        earlier = list(self._ready.items())[1 - _READY_FRAMES :]
+        self._ready = dict([*earlier, (key, _encoded(picture.copy(), USUAL_SIDE))])
+
+    def ready(self, key: str) -> bytes | None:
+        """Return `for_screen` of that frame at the usual side, if it was made ready lately."""
+        return self._ready.get(key)
 
 
 def for_screen(jpeg: bytes, side: int, box: Box | None = None) -> bytes:
@@ -59,6 +64,11 @@ def for_screen(jpeg: bytes, side: int, box: Box | None = None) -> bytes:
     picture = read_picture(jpeg)
     if box:
         picture = brightened(picture.crop(surroundings(box, picture.size, 1)), picture.crop(box))
+    return _encoded(picture, side)
+
+
+def _encoded(picture: Image.Image, side: int) -> bytes:
+    """Return the JPEG of `picture`, which is shrunk in place."""
     picture.thumbnail((side, side))
     picture.save(buffer := io.BytesIO(), "JPEG", quality=_SHOWN_QUALITY)
     return buffer.getvalue()

@@ -21,7 +21,7 @@ from robot_tral.robot import Robot
 from robot_tral.sources.feed import STALL_SECONDS, Feed
 from robot_tral.sources.frame import Frame, Source
 
-_FRAME_SECONDS = 1 / 17  # Between the frames that are taken: smooth, and light on the robot.
+_FRAME_SECONDS = 1 / 16  # Between the frames that are taken: smooth, and light on the robot.
 _POLL_SECONDS = 0.1  # Between looks at whether finding is wanted.
 _IDLE_SECONDS = 10  # Without a viewer, after which finding pauses.
 

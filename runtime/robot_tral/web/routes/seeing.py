@@ -17,6 +17,7 @@ from robot_tral.teaching.pointing import checked_place
 from robot_tral.web import schemas
 from robot_tral.web.context import Served, Service, file_body
 from robot_tral.web.presenting import example_body, found_body
+from robot_tral.web.shots import USUAL_SIDE, for_screen
 from robot_tral.web.views import Camera, Recording
 
 router = APIRouter(tags=["Finding"])
@@ -100,18 +101,24 @@ async def add_photo(service: Served, request: Request) -> schemas.Photo:
 
 
 @router.get("/pictures/{picture}", response_class=Response, responses=JPEG)
-def picture(
+async def picture(
     service: Served,
     picture: str,
-    side: Side = 1280,
+    side: Side = USUAL_SIDE,
     box: Annotated[str | None, Query(description="x1,y1,x2,y2, for a close-up.")] = None,
 ) -> Response:
     """A recent picture of the view, a question or an upload."""
-    jpeg = service.presenter.shots.get(picture).jpeg
-    region = checked_place(parse_place(box), jpeg_size(jpeg)) if box else None
-    if region and not isinstance(region, Box):
-        raise AnswerError("A close-up needs a box. Give x1,y1,x2,y2.")
-    return Response(service.presenter.shots.shown(jpeg, side, region), media_type="image/jpeg")
+    shots = service.presenter.shots
+
+    def made_now() -> bytes:
+        jpeg = shots.get(picture).jpeg
+        region = checked_place(parse_place(box), jpeg_size(jpeg)) if box else None
+        if region and not isinstance(region, Box):
+            raise AnswerError("A close-up needs a box. Give x1,y1,x2,y2.")
+        return for_screen(jpeg, side, region)
+
+    ready = shots.ready(picture) if side == USUAL_SIDE and not box else None
+    return Response(ready or await run_in_threadpool(made_now), media_type="image/jpeg")
 
 
 async def _live_view(
@@ -131,7 +138,8 @@ async def _live_view(
         return schemas.View(status="stalled", message=camera.problem)
     if (result := camera.result(task, since)) is None:
         return schemas.View(status="starting")
-    body = await run_in_threadpool(service.presenter.live, result)
+    presenter = service.presenter
+    body = presenter.live_if_ready(result) or await run_in_threadpool(presenter.live, result)
     if masks:
         outlined = await run_in_threadpool(service.session.robot.with_masks, result)
         body = body.model_copy(update={"objects": list(map(found_body, outlined.objects))})
