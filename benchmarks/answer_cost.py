@@ -110,7 +110,8 @@ def main(candidates, answers=500, is_live=False, is_large=False):
         options = TeachingOptions(budget=answers + TIMED_ANSWERS)
         task = fill(fitter, objects, next(jpegs)) if is_large else TASK
         teaching = Teaching(fitter, task, source, objects, options, Progress())
-        lines, moments = ["y", "y", "x", *(f"x {e.name}" for e in texts.entries[:20:10])], []
+        others = texts.entries[-20::10] if is_large else texts.entries[:20:10]
+        lines, moments = ["y", "y", "x", *(f"x {entry.name}" for entry in others)], []
         for question in teaching:
             moments.append(time.perf_counter())
             for _ in range(9 * is_live):

@@ -49,6 +49,6 @@ class ShownProgress(Progress):
                 transient=True,
                 redirect_stdout=False,
             )
-            self._bar.add_task(label)
+            self._bar.add_task(label, completed=done, total=total)
             self._bar.start()
         self._bar.update(self._bar.task_ids[0], description=label, completed=done, total=total)

@@ -79,6 +79,15 @@ def test_an_import_never_changes_a_tasks_mode(crops):
     assert not events("memory", "list")[0]["tasks"][0]["whole_frame"]
 
 
+def test_more_photos_of_a_tasks_objects_leave_its_list_alone(robot, crops, tmp_path):
+    robot.teach("t", objects=BREAKFAST, budget=0)
+    shutil.copytree(crops / "milk", tmp_path / "more/Milk")
+    with Memory() as memory:
+        assert not memory.merge(tmp_path / "more", task="t").conflicts
+        assert memory.contents().tasks[0].objects == BREAKFAST
+        assert {each.name for each in memory.examples()} == {"milk"}
+
+
 def test_an_import_is_kept_when_the_bundle_is_damaged(crops, tmp_path):
     (tmp_path / "manifest.json").write_text("{")
     done = robot_tral("memory", "import", crops, "--models", tmp_path)

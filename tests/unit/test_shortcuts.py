@@ -11,13 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robot_tral import Box, Example, Progress, Task, Verdict
-from robot_tral.arrays import unit
+from robot_tral.arrays import softmax, unit
+from robot_tral.engines.manifest import PixelSpec
 from robot_tral.learning.heads import HEADS
 from robot_tral.learning.heads import scene as scene_head
+from robot_tral.learning.heads.solver import logit_gradient
 from robot_tral.parallel import map_ahead, map_together
 from robot_tral.perception.attention import Attention
 from robot_tral.perception.detector import Prompts
+from robot_tral.perception.embedder import stretched, to_pixels
 from robot_tral.perception.pipeline import Pipeline
+from robot_tral.perception.windows import windows, worth_a_closer_look
 from robot_tral.sources import open_source
 from robot_tral.sources.frame import Frame
 from stand_ins import COLOURS, WIDTH, looking_for, scene, stand_in_models, vectors
@@ -59,7 +63,8 @@ def test_a_scene_head_that_keeps_its_fits_equals_a_fresh_one(steps):
                 answers[row] = answer(row, name)
             given_now = list(answers.values()), features[list(answers)]
             head, fresh = head.refit(*given_now), untaught.refit(*given_now)
-            assert np.allclose(head.predict(points), fresh.predict(points), atol=1e-3)
+            expected = fresh.predict(untaught.project(features))  # `points` keeps earlier sums.
+            assert np.allclose(head.predict(points), expected, atol=1e-3)
 
 
 def test_a_large_memory_learns_an_answer_without_forgetting_and_undoes_it_exactly():
@@ -131,6 +136,47 @@ def test_a_camera_puts_unlikely_boxes_off_and_catches_up_once_it_is_still():
         found = pipeline.process(Frame("", marked, time=moment), attention)
         embedded.append(sum(each.features["is_embedded"][0] for each in found))
     assert embedded == [2, 5, 5]
+
+
+def test_in_a_stream_a_nested_box_is_embedded_only_once_it_has_been_the_better_one():
+    models = stand_in_models()
+    boxes = np.array([(50, 50, 90, 90), (50, 50, 90, 75)], float)
+    models.detector.detect = lambda picture, _: models.detector.describe(picture, boxes)
+    pipeline, picture = Pipeline(models, models.detector), scene(cup=(50, 50))
+
+    def embedded(chances, moment):
+        judge = lambda _: np.column_stack([chances, np.subtract(1, chances)])  # noqa: E731
+        attention = Attention(Prompts(("cup",)), (judge,), only_reports=True)
+        found = pipeline.process(Frame("", picture, time=moment), attention)
+        return [each.features["is_embedded"][0] for each in found]
+
+    assert embedded([0.95, 0.9], 0) == [True, False]
+    assert embedded([0.9, 0.95], 2) == [True, True]
+
+
+def test_a_closer_look_is_for_a_small_box_that_is_not_in_a_better_one():
+    bowl, rim, key = (100, 100, 600, 400), (120, 110, 200, 150), (900, 500, 960, 530)
+    searched = windows((1920, 1080), 1)
+    assert worth_a_closer_look(np.array([bowl, rim, key]), searched).tolist() == [list(key)]
+    assert worth_a_closer_look(np.array([rim, bowl]), searched).tolist() == [list(rim)]
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1920, 1080), (700, 1500)])
+def test_resizing_in_bands_leaves_no_seam(demo, size):
+    picture, spec = demo[0].resize(size), PixelSpec(768, "squash", "bicubic")
+    pixels = stretched(picture, spec, (768, 768), 4)
+    assert np.array_equal(pixels, stretched(picture, spec, (768, 768), 1))
+    rows = np.abs(pixels.astype(int) - to_pixels([picture], spec)).mean(axis=(0, 2, 3))
+    assert rows.max() < 0.5
+
+
+@given(st.integers(0, 999))
+def test_the_gradient_is_exact_even_for_answers_that_seem_impossible(seed):
+    random = np.random.default_rng(seed)
+    logits, allowed = 60 * random.normal(size=(8, 4)), random.random((8, 4)) < 0.4
+    allowed[:, 0] = True
+    expected = softmax(np.where(allowed, logits, -np.inf)) - softmax(logits)
+    assert np.allclose(logit_gradient(logits, allowed), expected)
 
 
 @given(st.lists(st.integers()), st.integers(1, 5))

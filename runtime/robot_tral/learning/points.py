@@ -1,13 +1,16 @@
 """Objects as a classifier sees them, stored compactly enough for a pool of 100,000."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from robot_tral.arrays import Array
+from robot_tral.parallel import batches
 
 CHUNK = 512  # Rows worked on at once, which keeps their floats in the CPU's cache.
+Compute = Callable[[list[int]], Array]
+"""Returns an (n,) row for each of the indices whose rows are not kept."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,7 @@ class Points:
     """(n,): CLIP's logit for all everyday names together."""
     by_name: Array
     """(n, objects): a box's log-odds by the names alone. It has no columns for whole pictures."""
-    _kernel_rows: dict[str, Array] = field(default_factory=dict, init=False)
-    _text_cosines: dict[bytes, Array] = field(default_factory=dict, init=False)
+    _rows: dict[str, dict[Hashable, Array]] = field(default_factory=dict, init=False)
 
     @classmethod
     def concatenate(cls, features: Array, parts: Sequence["Points"]) -> "Points":
@@ -82,26 +84,28 @@ class Points:
             self.by_name[chosen],
         )
 
-    def kernel_rows(self, ids: Sequence[str], compute: Callable[[list[int]], Array]) -> list[Array]:
-        """Return (n,) kernel values for each example's id. `compute` takes missing indices."""
-        new = [row for row, key in enumerate(ids) if key not in self._kernel_rows]
-        for start in range(0, len(new), CHUNK // 8):
-            rows = new[start : start + CHUNK // 8]
-            self._kernel_rows.update(zip((ids[row] for row in rows), compute(rows), strict=True))
-        for key in self._kernel_rows.keys() - ids:
-            del self._kernel_rows[key]
-        return [self._kernel_rows[key] for key in ids]
+    def kernel_rows(self, ids: Sequence[str], compute: Compute) -> list[Array]:
+        """Return (n,) kernel values for each example's id."""
+        return self._kept("kernel", ids, compute)
+
+    def corrections(self, fits: Sequence[int], compute: Compute) -> Array:
+        """Return (n, fits) sums of kernel values, given a number that stands for each fit."""
+        return np.array(self._kept("corrections", fits, compute)).T
 
     def text_cosines(self, texts: Array) -> Array:
         """Return CLIP's cosines with (m, width) text embeddings, as (n, m)."""
         keys = [text.tobytes() for text in texts]
-        cached = self._text_cosines
-        if new := [row for row, key in enumerate(keys) if key not in cached]:
-            cosines = self.clip.dot(texts[new]).T.copy()
-            cached.update(zip((keys[row] for row in new), cosines, strict=True))
-        for key in cached.keys() - keys:
-            del cached[key]
-        return np.array([cached[key] for key in keys]).T
+        return np.array(self._kept("text", keys, lambda new: self.clip.dot(texts[new]).T.copy())).T
+
+    def _kept(self, kind: str, keys: Sequence[Hashable], compute: Compute) -> list[Array]:
+        """Return an (n,) row for each key, and keep just those for the next call of this kind."""
+        earlier = self._rows.get(kind, {})
+        rows = {key: earlier[key] for key in keys if key in earlier}
+        new = [index for index, key in enumerate(keys) if key not in rows]
+        for indices in batches(new, CHUNK // 8):
+            rows.update(zip((keys[index] for index in indices), compute(indices), strict=True))
+        self._rows[kind] = rows
+        return [rows[key] for key in keys]
 
 
 def weighted_sum(rows: Sequence[Array], weights: Array, count: int) -> Array:

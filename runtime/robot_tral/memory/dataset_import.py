@@ -61,6 +61,8 @@ def import_dataset(
                 f'"{stored.text}" stays a task for scenes. --whole-frame is for a new one.'
             )
         whole_frame = stored.whole_frame
+        if {*map(spelling_key, run.task.objects)} <= {*map(spelling_key, stored.objects)}:
+            run = replace(run, task=stored)  # More examples of its objects are no conflict.
     run = replace(run, task=replace(run.task, whole_frame=whole_frame))
     spellings = {spelling_key(name): name for name in run.task.objects}
     names = {given: spellings[spelling_key(name)] for given, name in names.items()}

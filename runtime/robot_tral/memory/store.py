@@ -51,6 +51,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._file = MemoryFile(folder / FILE_NAME)
+        self._counts: tuple[object, tuple[KnownClass, ...], tuple[KnownClass, ...]] = (None, (), ())
 
     def revision(self) -> object:
         """Return a value that changes whenever any process changes the memory. It never waits."""
@@ -96,8 +97,7 @@ class Store:
 
     def examples(self, *, own_only: bool = False) -> list[Example]:
         """Return every answer, oldest first. `own_only` leaves out those of imported runs."""
-        query = _examples_query("NOT imported" if own_only else "1")
-        return list(self._file.rows_once(query, self._examples))
+        return list(self._stored_examples("NOT imported" if own_only else "1"))
 
     def example(self, identifier: str) -> Example | None:
         rows = self._file.rows(_examples_query("answers.id = ?"), identifier)
@@ -131,9 +131,12 @@ class Store:
                 yield example, self.jpeg(example)
 
     def contents(self) -> Contents:
-        examples = self.examples()
-        classes = count_classes(example for example in examples if example.kind == "object")
-        words = count_classes(example for example in examples if example.kind != "object")
+        # The names are listed several times for each answer, so they are counted once a change.
+        counted, classes, words = self._counts
+        if (examples := self._stored_examples("1")) is not counted:
+            classes = count_classes(example for example in examples if example.kind == "object")
+            words = count_classes(example for example in examples if example.kind != "object")
+            self._counts = examples, classes, words
         chosen = self.scopes()
         classes = tuple(replace(known, scope=scope_of(known.name, chosen)) for known in classes)
         return Contents(len(examples), classes, self.tasks(), words)
@@ -181,6 +184,10 @@ class Store:
         with suppress(DiskFullError):
             return attempt(journal=True)
         return attempt(journal=False)
+
+    def _stored_examples(self, condition: str) -> list[Example]:
+        """Return the very same list for as long as the memory has not changed."""
+        return self._file.rows_once(_examples_query(condition), self._examples)
 
     def _examples(self, rows: list[Any]) -> list[Example]:
         with self._decoding():

@@ -5,6 +5,7 @@ docs/scenes.md has the formulas.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,7 @@ class SceneSettings:
 
 
 SCENE = SceneSettings()
+_fit_numbers = count()
 
 
 class ClassFit(NamedTuple):
@@ -61,6 +63,8 @@ class ClassFit(NamedTuple):
     """The probability of being of this class, by the other answers alone."""
     weights: Array
     """(3 + parts,): those of `Trust`, with resemblance part by part."""
+    number: int
+    """No other fit has the same."""
 
 
 class SceneHead(Classifier):
@@ -76,7 +80,16 @@ class SceneHead(Classifier):
 
     def evidence(self, points: Points) -> Array:
         """Return the (n, objects, 4) evidence that `Trust` lists."""
-        corrections = weighted_sum(self.kernel_rows(points), self._kernel_weights, len(points.has))
+        kernel_rows = self.kernel_rows(points)
+
+        def sums(columns: list[int]) -> Array:
+            weights = self._kernel_weights[:, columns]
+            used = np.flatnonzero(weights.any(axis=1))
+            return weighted_sum(
+                [kernel_rows[row] for row in used], weights[used], len(points.has)
+            ).T
+
+        corrections = points.corrections([fit.number for fit in self.fits], sums)
         by_name = np.minimum(points.by_name, self._name_caps)
         ones = np.ones_like(by_name)
         return np.stack([ones, by_name, corrections, self._resemblance(points)], axis=-1)
@@ -212,11 +225,11 @@ class SceneHead(Classifier):
     def _held_out_resemblance(self, column: int, rows: Array, mean: Array, has: Array) -> Array:
         """Return each answer's (rows, parts) scores with the class's examples but itself."""
         is_own = self.is_member[rows, column, None]
-        count = np.float32(self.is_member[:, column].sum())
+        total = np.float32(self.is_member[:, column].sum())
         vectors, rows_have = self.known.joint.rows(rows), self.known.has[rows]
-        others = np.maximum(count - is_own, 1)
-        rest = (count * mean - is_own * vectors) / others
-        rest_have = (count * has - is_own * rows_have) / others
+        others = np.maximum(total - is_own, 1)
+        rest = (total * mean - is_own * vectors) / others
+        rest_have = (total * has - is_own * rows_have) / others
         return self.project.space.scores_by_part(vectors, rest, rows_have * rest_have)
 
     def _fit_class(self, column: int, rows: Array, inverse: Array, resemblance: Array) -> ClassFit:
@@ -244,7 +257,9 @@ class SceneHead(Classifier):
         reach = np.exp(self.project.sharpness * (SCENE.new_view - 1))
         evidence[~is_fair, 3:] = SCENE.new_view
         evidence[~is_fair, 2] += reach * residuals[~is_fair]
-        return ClassFit(rows, kernel_weights, sigmoid(evidence @ weights), weights)
+        return ClassFit(
+            rows, kernel_weights, sigmoid(evidence @ weights), weights, next(_fit_numbers)
+        )
 
 
 def _noisy_inverse(kernel: Array) -> Array:

@@ -14,6 +14,7 @@ class SelectionSettings:
     """Chosen by cross-validation within the pool splits."""
 
     shortlist: int = 400  # The candidates that are scored. The cost is quadratic in this.
+    nearest_answers: int = 500  # That the covariance is conditioned on. The cost is cubic in this.
     answer_noise: float = 0.2  # An answer's variance, where the kernel's is 1.
     least_doubt: float = 0.05  # That even a sure candidate keeps.
     unsupported_doubt: float = 0.1  # That a sure box keeps if it is like no example.
@@ -43,7 +44,9 @@ def most_informative(situation: Situation) -> Array:
 
     shared = np.array([row[shortlist] for row in head.kernel_rows(situation.points)], np.float32)
     shared = shared.reshape(-1, len(shortlist))
-    noisy = head.basis_kernel + SELECTION.answer_noise * np.eye(len(shared), dtype=np.float32)
+    nearest = np.sort(np.argsort(-shared.max(axis=1), kind="stable")[: SELECTION.nearest_answers])
+    shared, among = shared[nearest], head.project.kernel_among(head.known, head.basis[nearest])
+    noisy = among + SELECTION.answer_noise * np.eye(len(shared), dtype=np.float32)
     covariance = head.project.kernel_among(situation.points, shortlist)
     covariance -= shared.T @ np.linalg.solve(noisy, shared)
 
