@@ -1,5 +1,7 @@
 """The HTTP API, against a real server with the real models."""
 
+import hashlib
+import io
 import re
 import socket
 import subprocess
@@ -8,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+from PIL import ExifTags, Image
 
 from masks import from_run_lengths
 from robot_tral.imaging import read_picture
@@ -55,6 +58,25 @@ def test_a_program_finds_and_teaches_with_no_camera(models, table, tmp_path):
 
         printed = call(script("python"), ROOT / "examples/find_over_http.py", api.url, table)
         assert "bowl" in printed
+
+
+def test_a_sent_jpeg_is_kept_as_it_is_unless_it_holds_metadata(models, demo):
+    def sent(**metadata):
+        demo[0].save(buffer := io.BytesIO(), "JPEG", **metadata)
+        return buffer.getvalue()
+
+    (exif := Image.Exif())[ExifTags.Base.Artist] = "Sam"
+    with served(*OBJECTS) as api:
+        for content, is_kept in (
+            (sent(), True),
+            (sent(exif=exif), False),
+            (sent(comment="Sam"), False),
+            (sent() + b"Sam", False),
+        ):
+            result = api.ask("POST", "find", content=content)
+            assert "bowl" in names(result)
+            assert (result["picture"] == hashlib.sha256(content).hexdigest()) == is_kept
+        assert "cannot be read" in api.fault(400, "POST", "find", content=sent()[:5000])
 
 
 def test_only_the_token_from_its_own_page_gets_in_and_bad_requests_are_named(models, table):

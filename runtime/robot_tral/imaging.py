@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from robot_tral.arrays import Array
 from robot_tral.errors import SourceError
@@ -100,6 +101,15 @@ def reduced_photo(photo: Image.Image) -> Image.Image:
     reduced = photo.copy()
     reduced.thumbnail((scale * photo.width, scale * photo.height))
     return reduced
+
+
+def bare_jpeg_size(content: bytes, name: str) -> tuple[int, int] | None:
+    """Return the size of a colour JPEG that holds no metadata, or None for any other picture."""
+    with _opened(content, name) as picture:
+        if not isinstance(picture, JpegImageFile) or picture.mode != "RGB":
+            return None
+        is_bare = all(marker == "APP0" for marker, _ in picture.applist)  # JFIF's own header.
+        return picture.size if is_bare and content.endswith(b"\xff\xd9") else None
 
 
 def jpeg_size(jpeg: bytes) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from robot_tral.boxes import Box
 from robot_tral.errors import AnswerError
 from robot_tral.finding.outlining import in_space
-from robot_tral.imaging import jpeg_size, to_jpeg
+from robot_tral.imaging import bare_jpeg_size, jpeg_size, to_jpeg
 from robot_tral.records import Shot
 from robot_tral.teaching.commands import parse_place
 from robot_tral.teaching.photos import to_shot
@@ -68,7 +68,9 @@ async def find(
     text = task or (session.teaching.task.text if session.teaching else None)
 
     def find_in(content: bytes) -> schemas.Result:
-        shot, size = to_shot(content)
+        # A camera's own JPEG has nothing to strip, and encoding it again would take longest.
+        size = bare_jpeg_size(content, "That file")
+        shot, size = (Shot("photo", content), size) if size else to_shot(content)
         found = session.robot.find_in(
             shot.jpeg,
             *name or (),
