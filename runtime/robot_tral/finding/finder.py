@@ -135,8 +135,10 @@ class Finder:
         for detection, row, *own in zip(new, rows, *words, strict=True):
             belief = _Belief(detection.features, row, time, row, own)
             earlier = beliefs.pop(detection.track, None)
-            is_stream = time is not None
-            beliefs[detection.track] = belief.after(earlier) if earlier and is_stream else belief
+            # A view that was never embedded had its probabilities capped, and is no evidence.
+            if earlier and time is not None and earlier.features["is_embedded"][0]:
+                belief = belief.after(earlier)
+            beliefs[detection.track] = belief
         in_view = {detection.track for detection in detections}
         for track in [track for track in beliefs if track not in in_view][: -EVIDENCE.kept_tracks]:
             del beliefs[track]
