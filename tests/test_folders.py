@@ -65,7 +65,7 @@ def test_an_import_embeds_and_goes_on_where_it_was_stopped(models, crops):
         memory.merge(crops, whole_frame=True)
     with pytest.raises(KeyboardInterrupt), Robot(progress=Impatient(), threads=2) as robot:
         robot.prepare()
-    assert "answers: 12/12" in robot_tral("memory", "import", crops, "--whole-frame").stderr
+    assert "pictures: 12/12" in robot_tral("memory", "import", crops, "--whole-frame").stderr
     found = robot_tral("find", "--source", crops / "bowl/0.png")
     assert "Embedding" not in found.stderr
     assert "bowl" in found.stdout.rpartition(": ")[2]
@@ -86,6 +86,8 @@ def test_more_photos_of_a_tasks_objects_leave_its_list_alone(robot, crops, tmp_p
         assert not memory.merge(tmp_path / "more", task="t").conflicts
         assert memory.contents().tasks[0].objects == BREAKFAST
         assert {each.name for each in memory.examples()} == {"milk"}
+        assert not memory.merge(crops, task="t").conflicts
+        assert "apple" in memory.contents().tasks[0].objects
 
 
 def test_an_import_is_kept_when_the_bundle_is_damaged(crops, tmp_path):

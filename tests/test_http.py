@@ -72,10 +72,13 @@ def test_a_sent_jpeg_is_kept_as_it_is_unless_it_holds_metadata(models, demo):
             (sent(exif=exif), False),
             (sent(comment="Sam"), False),
             (sent() + b"Sam", False),
+            (sent() + sent(exif=exif), False),
+            (sent()[:-2] + b"\xff\xfe\x00\x05Sam\xff\xd9", False),
         ):
             result = api.ask("POST", "find", content=content)
             assert "bowl" in names(result)
             assert (result["picture"] == hashlib.sha256(content).hexdigest()) == is_kept
+        assert api.get(f"http://127.0.0.1:{api.port}/docs").status_code == 404
         assert "cannot be read" in api.fault(400, "POST", "find", content=sent()[:5000])
 
 

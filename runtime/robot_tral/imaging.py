@@ -1,6 +1,7 @@
 """Decode and encode pictures. Every picture in the program is upright and RGB."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
 
 from robot_tral.arrays import Array
 from robot_tral.errors import SourceError
@@ -23,6 +23,8 @@ MAX_SIDE = 65_500  # Pixels: libjpeg's limit. The memory stores frames as JPEG.
 _PHOTO_SIDE = 640  # The shorter one, in pixels. By judgement, ample for the encoders' 224.
 # Pillow knows dozens more, some of which run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF")
+_JFIF_START = b"\xff\xd8\xff\xe0\x00\x10JFIF"  # With a header too short for a thumbnail.
+_BESIDE_PIXELS = re.compile(rb"\xff[\xd8\xd9\xe0-\xfe]")  # A JPEG's start, end, APPn and comment.
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)
 
 pillow_heif.register_heif_opener(thumbnails=False)
@@ -105,11 +107,14 @@ def reduced_photo(photo: Image.Image) -> Image.Image:
 
 def bare_jpeg_size(content: bytes, name: str) -> tuple[int, int] | None:
     """Return the size of a colour JPEG that holds no metadata, or None for any other picture."""
+    if not content.startswith(_JFIF_START):
+        return None
+    # Metadata or a further picture may come anywhere, so the end must be the next such marker.
+    marker = _BESIDE_PIXELS.search(content, len(_JFIF_START))
+    if marker is None or content[marker.start() :] != b"\xff\xd9":
+        return None
     with _opened(content, name) as picture:
-        if not isinstance(picture, JpegImageFile) or picture.mode != "RGB":
-            return None
-        is_bare = all(marker == "APP0" for marker, _ in picture.applist)  # JFIF's own header.
-        return picture.size if is_bare and content.endswith(b"\xff\xd9") else None
+        return picture.size if picture.mode == "RGB" else None
 
 
 def jpeg_size(jpeg: bytes) -> tuple[int, int]:

@@ -80,9 +80,13 @@ class Fitter:
         )
 
     def answers_for(self, classifier: Classifier) -> tuple[list[Example], Array]:
-        """Return the stored answers that count for `classifier`, and a row of features for each."""
+        """Return the stored answers that count for `classifier`, and a row of features for each.
+
+        It may load a second set of engines, which a refit beside a camera has no room for.
+        """
         examples = self._counting_for(classifier)
-        return self._with_features(examples, classifier.task.whole_frame, quickly=False)
+        whole_frame = classifier.task.whole_frame
+        return self._with_features(examples, whole_frame, quickly=False, on_each_core=True)
 
     def lexicon(self) -> Lexicon:
         words = [example for example in self.store.examples() if example.kind != "object"]
@@ -140,7 +144,7 @@ class Fitter:
         return seen
 
     def _with_features(
-        self, examples: list[Example], whole_frame: bool, quickly: bool
+        self, examples: list[Example], whole_frame: bool, quickly: bool, on_each_core: bool = False
     ) -> tuple[list[Example], Array]:
         """Return those of `examples` that have features, and a row of features for each.
 
@@ -163,14 +167,20 @@ class Fitter:
         missing = sorted(filter(lacks_features, examples), key=lambda each: each.picture)
         missing = missing[: CROP.batch] if quickly else missing
         # Batch by batch, so that an interrupted rebuild keeps its progress.
-        embedded = self.models.on_each_core(embed, batches(missing, CROP.batch))
+        waiting = batches(missing, CROP.batch)
+        embedded = (
+            self.models.on_each_core(embed, waiting)
+            if on_each_core
+            else (embed(self.models, batch) for batch in waiting)
+        )
+        label = f"Embedding saved answers{' as whole pictures' * whole_frame}"
         with self._long_job if len(missing) > CROP.batch else nullcontext(), closing(embedded):
             for done, rows in enumerate(embedded, 1):
                 for space in {space for space, _ in rows}:
                     self.cache.put(space, {k[1]: row for k, row in rows.items() if k[0] == space})
                 self._rows |= rows
                 count = min(done * CROP.batch, len(missing))
-                self.progress.step("Embedding saved answers", count, len(missing))
+                self.progress.step(label, count, len(missing))
         ready = [example for example in examples if key(example) in self._rows]
         content = b"".join(self._rows[key(example)] for example in ready)
         return ready, np.frombuffer(content, self.models.feature_type)

@@ -62,12 +62,14 @@ def import_dataset(
             )
         whole_frame = stored.whole_frame
         if {*map(spelling_key, run.task.objects)} <= {*map(spelling_key, stored.objects)}:
-            run = replace(run, task=stored)  # More examples of its objects are no conflict.
+            run = replace(run, task=stored)  # So that its objects keep their order.
     run = replace(run, task=replace(run.task, whole_frame=whole_frame))
     spellings = {spelling_key(name): name for name in run.task.objects}
     names = {given: spellings[spelling_key(name)] for given, name in names.items()}
 
-    imported = merge(store, [run], _examples(items, names, run, layout.folder, progress))
+    imported = merge(
+        store, [run], _examples(items, names, run, layout.folder, progress), only_adds=True
+    )
     left_out = tuple(name for name in layout.splits if name not in splits)
     part = "" if splits == (UNSPLIT,) else f" ({', '.join(splits)})"
     pictures = f"{len(items):,} {'picture' if len(items) == 1 else 'pictures'}"

@@ -28,12 +28,15 @@ def merge(
     pictured: Iterable[tuple[Example, bytes]],
     joined: Sequence[Example] = (),
     scopes: Iterable[tuple[str, Scope]] = (),
+    *,
+    only_adds: bool = False,
 ) -> Imported:
     """Merge `runs` with their tasks, and their examples, each of which comes with its JPEG.
 
     `joined` are the `+name` answers among them, and `scopes` are the choices for their classes.
     `pictured` is read between short transactions, so others can read and write meanwhile. If it
-    is interrupted, merging again completes it.
+    is interrupted, merging again completes it. A source that `only_adds`, as a data set does,
+    makes no claim to list all of a task's objects, so a different list is no conflict.
     """
     runs_by_id = {run.id: run for run in runs}
     conflicts: list[str] = []
@@ -42,7 +45,8 @@ def merge(
     for number, batch in enumerate(_batches(pictured)):
         with store.changing() as change:
             if number == 0:
-                conflicts += _merge_runs(store, change, runs, joined)
+                differing = list(_merge_runs(store, change, runs, joined))
+                conflicts += [] if only_adds else differing
                 conflicts += _merge_scopes(store, change, scopes)
             stored = set()
             for example, jpeg in batch:

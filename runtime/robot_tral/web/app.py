@@ -23,8 +23,8 @@ _PAGE = Path(__file__).parent / "page"
 
 
 def make_app(service: Service, token: str) -> FastAPI:
-    # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(title="robot-tral", version=version("robot-tral"), docs_url=None, redoc_url=None)
+    # FastAPI's own documentation pages load scripts from the internet, and go with its schema.
+    app = FastAPI(title="robot-tral", version=version("robot-tral"), openapi_url=None)
     app.state.service = service
     app.add_middleware(Guard, token=token)
     for routes in (teaching, seeing, places, memory):
@@ -37,6 +37,10 @@ def make_app(service: Service, token: str) -> FastAPI:
     app.mount("/page", StaticFiles(directory=_PAGE))
     for kind in (RobotTralError, OSError, ClientDisconnect, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def schema() -> JSONResponse:
+        return JSONResponse(app.openapi())
 
     @app.get("/", include_in_schema=False)
     async def page(request: Request) -> FileResponse:
