@@ -1,6 +1,7 @@
 """Work that is skipped, done ahead or done incrementally gives what the plain way gives."""
 
 import time
+import weakref
 from dataclasses import replace
 from itertools import count, islice
 from unittest.mock import patch
@@ -86,6 +87,18 @@ def test_a_large_memory_learns_an_answer_without_forgetting_and_undoes_it_exactl
     for head, kept in ((one, -1), (large, -2)):
         undone = two.refit(examples[:kept], features[:kept])
         assert np.allclose(undone.predict(new), head.predict(new), atol=1e-5)
+
+
+@pytest.mark.parametrize("whole_frame", [False, True])
+def test_a_replaced_classifier_is_freed_at_once(whole_frame):
+    features = views(NAMES, 0, has_box=not whole_frame)
+    head = HEADS["default"].untaught(MODELS, Task("t", NAMES, whole_frame), features)
+    head = head.refit([answer(*pair) for pair in enumerate(NAMES)], features)
+    head.predict_for_report(head.project(features))
+    assert head.attention == head.attention
+    remains = weakref.ref(head.project)
+    del head
+    assert remains() is None
 
 
 def test_a_box_is_never_reported_by_its_cheap_features_alone():

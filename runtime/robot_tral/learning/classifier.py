@@ -144,9 +144,12 @@ class Classifier(ABC):
         task = task_key(self.task.text)
         return np.array([example.task == task for example in self.examples], bool)
 
-    @cached_property
+    @property
     def attention(self) -> Attention:
-        """What to look for in a frame, and which of its boxes to embed."""
+        """What to look for in a frame, and which of its boxes to embed.
+
+        It is not kept, since a head that refers to itself would outlive its use by megabytes.
+        """
         return Attention(Prompts(self.task.objects), explored=ATTENTION.explored_live)
 
     @cached_property

@@ -36,7 +36,6 @@ _LEAST_DISTANCE = 1e-4  # About the rounding of 8-bit vectors.
 
 class OpenSetLimit:
     def __init__(self, classifier: Classifier) -> None:
-        self._classifier = classifier
         is_example = classifier.is_example.any(axis=1)
         is_own = classifier.is_from_this_task
         refusals = (is_own & ~is_example).sum() / max(int((is_own | is_example).sum()), 1)
@@ -51,20 +50,22 @@ class OpenSetLimit:
             farthest = np.interp(classifier.project.centring.strength, (0, 1), bounds)
             self._reach = _reach(_distances(classifier.basis_kernel), self._members, farthest)
 
-    def ceilings(self, points: Points, by_name: Array, is_doubted: Array) -> Array:
+    def ceilings(
+        self, classifier: Classifier, points: Points, by_name: Array, is_doubted: Array
+    ) -> Array:
         """Return the highest (n, objects) log-odds that the names and the examples support.
 
         `by_name` is the prior's. A name that `is_doubted` is no evidence against a resemblance, and
         that of a particular object is none either way.
         """
-        rows = self._classifier.kernel_rows(points)
+        rows = classifier.kernel_rows(points)
         start = np.where(is_doubted, np.maximum(by_name, 0), by_name)
         ceilings = by_name.copy()
         for column in np.flatnonzero(self._members.any(axis=0)):
             own = (rows[row] for row in np.flatnonzero(self._members[:, column]))
             distance = np.maximum(_distances(reduce(np.maximum, own)), _LEAST_DISTANCE)
             vouched = OPEN_SET.sharpness * np.log(self._reach / distance)
-            if not self._classifier.labeller.is_particular[column]:
+            if not classifier.labeller.is_particular[column]:
                 unlike = by_name[:, column] - OPEN_SET.unlike_cost
                 vouched = np.maximum(unlike, start[:, column] + vouched)
             ceilings[:, column] = vouched

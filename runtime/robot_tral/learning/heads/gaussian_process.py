@@ -54,7 +54,7 @@ class GaussianProcessHead(Classifier):
     def predict(self, points: Points) -> Array:
         return softmax(self._logits(points))
 
-    @cached_property
+    @property
     def attention(self) -> Attention:
         return Attention(Prompts(self.task.objects), (self._judge,))
 
@@ -66,7 +66,7 @@ class GaussianProcessHead(Classifier):
         logits = self._logits(points)
         if self._limit.weights.any():
             by_name = self._prior(points)[:, :-1]
-            ceilings = self._limit.ceilings(points, by_name, self._is_doubted[:-1])
+            ceilings = self._limit.ceilings(self, points, by_name, self._is_doubted[:-1])
             best = np.arange(len(logits)), logits[:, :-1].argmax(axis=1)
             excess = logits[best] - logits[:, -1] - ceilings[best]
             logits[:, -1] += self._limit.weights[best[1]] * np.maximum(excess, 0)

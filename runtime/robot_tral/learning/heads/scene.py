@@ -110,11 +110,15 @@ class SceneHead(Classifier):
             return SCENE.particular
         return SCENE.described if self.texts.is_unfamiliar[column] else SCENE.everyday
 
-    @cached_property
+    @property
     def attention(self) -> Attention:
+        return Attention(self._prompts, (self._judge,))
+
+    @cached_property
+    def _prompts(self) -> Prompts:
         sizes = self.known.features["size"]
         smallest = min((np.median(sizes[own]) for own in self.is_member.T if own.any()), default=1)
-        return Attention(Prompts(self.task.objects, zoom_for(smallest)), (self._judge,))
+        return Prompts(self.task.objects, zoom_for(smallest))
 
     def _cautious(self, points: Points) -> Array:
         """Return `predict`, but never enough for a report by cheap features alone."""
